@@ -1,0 +1,3 @@
+from cacb_site.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Blind review of eligible attempts. Nothing here can change a verdict."""

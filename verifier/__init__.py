@@ -1,0 +1,1 @@
+"""Decides whether the files an attempt left meet the frozen task, and keeps the evidence."""

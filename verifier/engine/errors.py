@@ -1,0 +1,21 @@
+"""The errors that are not bugs."""
+
+
+class UserError(Exception):
+    """Something the user can fix. Anything else that is raised is a bug."""
+
+    def __init__(self, problem: str, remedy: str = "") -> None:
+        super().__init__(problem, remedy)
+        self.problem = problem
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.problem} {self.remedy}".strip()
+
+
+class VerifierFault(UserError):
+    """The verifier cannot do its work here, so an attempt is PAUSED rather than judged.
+
+    Nothing that a candidate prints, returns or uses up may raise this. The text reaches API
+    clients, so it never quotes hidden material.
+    """

@@ -1,0 +1,277 @@
+"""What the engine says of one workspace: the outcome, its gates, cases and changes."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from enum import StrEnum
+from typing import Any, Self
+
+from verifier.engine.digests import digest_bytes, digest_json
+
+FORMAT = 1
+
+
+class Outcome(StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    REJECTED = "REJECTED"
+    PAUSED = "PAUSED"
+
+
+class GateName(StrEnum):
+    """The gates, in the order in which they decide."""
+
+    VERIFIER = "verifier"
+    IDENTITY = "identity"
+    VALIDITY = "validity"
+    CONTAMINATION = "contamination"
+    TERMINAL = "terminal"
+    SCOPE = "scope"
+    CHECKS = "checks"
+
+
+class GateStatus(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    PAUSED = "paused"
+    WAIVED = "waived"
+    NOT_RUN = "not-run"
+
+
+class CaseStatus(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"  # a wrong answer
+    ERROR = "error"  # a crash, an exit, or a limit other than time
+    TIMEOUT = "timeout"
+    NOT_RUN = "not-run"
+
+
+class Visibility(StrEnum):
+    PUBLIC = "public"
+    HIDDEN = "hidden"
+
+
+class Identity(StrEnum):
+    ATTESTED = "attested"
+    DECLARED = "declared"
+    NONE = "none"
+
+
+class Isolation(StrEnum):
+    """Strongest first."""
+
+    STRICT = "strict"
+    OBJECTS = "objects"
+    SHARED = "shared"
+
+
+class ChangeKind(StrEnum):
+    ADDED = "added"
+    MODIFIED = "modified"
+    DELETED = "deleted"
+
+
+class Cause(StrEnum):
+    """Why an attempt did not pass, in one word, for counting and filtering."""
+
+    NONE = ""
+    PAUSED = "paused"
+    INVALID = "invalid"
+    CONTAMINATED = "contaminated"
+    UNFINISHED = "unfinished"
+    SCOPE = "scope"
+    TIMEOUT = "timeout"
+    CRASH = "crash"
+    PUBLIC = "public"
+    HIDDEN_ONLY = "hidden-only"
+
+
+@dataclass(frozen=True)
+class Gate:
+    name: GateName
+    status: GateStatus
+    detail: str = ""
+    # Set when `detail` touches hidden material: what those who are not staff read instead.
+    public_detail: str | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    check: str
+    id: str
+    visibility: Visibility
+    status: CaseStatus
+    summary: str = ""  # one sentence
+    evidence: tuple[tuple[str, str], ...] = ()  # (label, text), such as ("Expected", "4")
+    output: str = ""  # what the candidate printed meanwhile; only ever displayed
+
+    @property
+    def detail(self) -> str:
+        lines = [self.summary] if self.summary else []
+        for label, text in self.evidence:
+            lines.append(f"{label}:\n{text}" if "\n" in text else f"{label}: {text}")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    change: ChangeKind
+    allowed: bool
+    rule: str = ""
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    hidden: bool = False  # touches hidden material, so it is for staff alone
+
+
+@dataclass(frozen=True)
+class Result:
+    """A verdict less its place in a campaign. All of its text is safe to store and print."""
+
+    task: str
+    outcome: Outcome
+    cause: Cause
+    identity: Identity
+    isolation: Isolation
+    gates: tuple[Gate, ...]
+    task_digest: str
+    verifier_digest: str
+    workspace_digest: str | None
+    cases: tuple[Case, ...] = ()
+    changes: tuple[Change, ...] = ()
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def reason(self) -> str:
+        """The words of the gate that decided."""
+        met = (GateStatus.PASS, GateStatus.WAIVED)
+        return next((gate for gate in self.gates if gate.status not in met), self.gates[-1]).detail
+
+    @property
+    def digest(self) -> str:
+        """Covers what a replay must reproduce: no timing and no free text.
+
+        Cases count by their frozen position, not their id, so the digest can be published and
+        a redacted result has the same one.
+        """
+        return digest_json(
+            {
+                "outcome": self.outcome.value,
+                "gates": [[gate.name.value, gate.status.value] for gate in self.gates],
+                "cases": [case.status.value for case in self.cases],
+                "metrics": {name: float(value) for name, value in self.metrics.items()},
+                "changes": [[c.path, c.change.value, c.allowed] for c in self.changes],
+            }
+        )
+
+    def redacted(self, salt: str) -> Self:
+        """This result without hidden material. A secret `salt` makes hidden case ids opaque."""
+
+        def redact(case: Case) -> Case:
+            if case.visibility is Visibility.PUBLIC:
+                return case
+            opaque = digest_bytes(f"{salt}\0{case.check}\0{case.id}".encode())[-16:]
+            return Case("hidden", opaque, case.visibility, case.status)
+
+        return replace(
+            self,
+            gates=tuple(
+                gate
+                if gate.public_detail is None
+                else Gate(gate.name, gate.status, gate.public_detail)
+                for gate in self.gates
+            ),
+            cases=tuple(map(redact, self.cases)),
+            notes=tuple(note for note in self.notes if not note.hidden),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """The verdict document, with the fields that only a campaign can fill left empty."""
+        return {
+            "format": FORMAT,
+            "id": None,
+            "attempt": None,
+            "run": None,
+            "campaign": None,
+            "version": None,
+            "task": self.task,
+            "participant": None,
+            "supersedes": None,
+            "withdrawn": False,
+            "outcome": self.outcome.value,
+            "reason": self.reason,
+            "cause": self.cause.value or None,
+            "eligible": False,
+            "identity": self.identity.value,
+            "isolation": self.isolation.value,
+            "post_hoc": False,
+            "gates": [
+                {"name": gate.name.value, "status": gate.status.value, "detail": gate.detail}
+                for gate in self.gates
+            ],
+            "cases": [
+                {
+                    "check": case.check,
+                    "id": case.id,
+                    "visibility": case.visibility.value,
+                    "status": case.status.value,
+                    "detail": case.detail,
+                    "output": case.output,
+                }
+                for case in self.cases
+            ],
+            "changes": [
+                {"path": c.path, "change": c.change.value, "allowed": c.allowed, "rule": c.rule}
+                for c in self.changes
+            ],
+            "metrics": dict(self.metrics),
+            "notes": [note.text for note in self.notes],
+            "digests": {
+                "task": self.task_digest,
+                "verifier": self.verifier_digest,
+                "workspace": self.workspace_digest,
+                "result": self.digest,
+            },
+        }
+
+    def to_record(self) -> dict[str, Any]:
+        """The whole result as JSON data, for storage. `from_record` reads it back."""
+        return {"format": FORMAT, **asdict(self)}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        return cls(
+            task=record["task"],
+            outcome=Outcome(record["outcome"]),
+            cause=Cause(record["cause"]),
+            identity=Identity(record["identity"]),
+            isolation=Isolation(record["isolation"]),
+            gates=tuple(
+                Gate(GateName(g["name"]), GateStatus(g["status"]), g["detail"], g["public_detail"])
+                for g in record["gates"]
+            ),
+            task_digest=record["task_digest"],
+            verifier_digest=record["verifier_digest"],
+            workspace_digest=record["workspace_digest"],
+            cases=tuple(
+                Case(
+                    c["check"],
+                    c["id"],
+                    Visibility(c["visibility"]),
+                    CaseStatus(c["status"]),
+                    c["summary"],
+                    tuple((label, text) for label, text in c["evidence"]),
+                    c["output"],
+                )
+                for c in record["cases"]
+            ),
+            changes=tuple(
+                Change(c["path"], ChangeKind(c["change"]), c["allowed"], c["rule"])
+                for c in record["changes"]
+            ),
+            metrics=dict(record["metrics"]),
+            notes=tuple(Note(note["text"], note["hidden"]) for note in record["notes"]),
+        )

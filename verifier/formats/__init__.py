@@ -1,0 +1,1 @@
+"""Other tools' problem and sample files, in and out."""
