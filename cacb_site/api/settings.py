@@ -1,0 +1,45 @@
+"""Settings for Django REST framework and its schema. This module imports nothing from Django."""
+
+import os
+from typing import Any
+
+REST_FRAMEWORK: dict[str, Any] = {
+    # The bearer scheme comes first, so that a request with no credentials gets 401, not 403.
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "cacb_site.accounts.api.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["cacb_site.accounts.api.HasRole"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PARSER_CLASSES": ["cacb_site.api.parsers.JSONParser"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "cacb_site.api.parsers.AlwaysJSON",
+    "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_PAGINATION_CLASS": "cacb_site.api.paging.CursorPages",
+    "DEFAULT_THROTTLE_CLASSES": ["cacb_site.api.throttles.AccountThrottle"],
+    "DEFAULT_THROTTLE_RATES": {
+        "account": os.environ.get("CACB_API_RATE", "1200/minute"),
+        "upload": os.environ.get("CACB_UPLOAD_RATE", "300/minute"),
+    },
+    "DEFAULT_SCHEMA_CLASS": "cacb_site.api.schema.Schema",
+    "EXCEPTION_HANDLER": "cacb_site.api.handler.handle",
+    # `?format=` chooses a report's format, not a renderer.
+    "URL_FORMAT_OVERRIDE": None,
+    "TEST_REQUEST_DEFAULT_FORMAT": "json",
+}
+
+SPECTACULAR_SETTINGS: dict[str, Any] = {
+    "TITLE": "CACB API",
+    "VERSION": "1",
+    "DESCRIPTION": (
+        "Verdicts, reports and blind review. Send `Authorization: Bearer TOKEN`, or log in. "
+        "Clients see a hidden case only as a status with an opaque id."
+    ),
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "COMPONENT_SPLIT_REQUEST": True,
+    # Enumerations stay in place: two apps that name theirs alike cannot then collide.
+    "POSTPROCESSING_HOOKS": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+}
