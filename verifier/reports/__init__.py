@@ -1,0 +1,1 @@
+"""Reports and comparisons: one object, built once and shown in every format."""

@@ -1,0 +1,234 @@
+"""The one report that the pages, the API and every export show. It holds no hidden material."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from verifier.engine.result import Cause, Identity, Isolation
+
+FORMAT = 1
+
+CAUSE_LABELS = {
+    Cause.SCOPE: "Scope",
+    Cause.PUBLIC: "Public case",
+    Cause.HIDDEN_ONLY: "Hidden cases only",
+    Cause.CRASH: "Crash",
+    Cause.TIMEOUT: "Timeout",
+    Cause.INVALID: "Invalid workspace",
+    Cause.UNFINISHED: "Agent unfinished",
+    Cause.CONTAMINATED: "Contaminated",
+    Cause.PAUSED: "Paused",
+}
+
+
+class Kind(StrEnum):
+    FIRST = "first"
+    POST_HOC = "post-hoc"
+
+
+class Status(StrEnum):
+    """One word for all of a participant's samples of one task."""
+
+    PASS = "PASS"
+    PARTIAL = "PARTIAL"  # some passed
+    FAIL = "FAIL"
+    REJECTED = "REJECTED"
+    PAUSED = "PAUSED"
+    PENDING = "PENDING"
+    UNRETURNED = "UNRETURNED"
+    VOIDED = "VOIDED"
+
+
+class Cell(NamedTuple):
+    """One row's result on one task. A tuple, because a large report has 100,000 of them."""
+
+    samples: int  # the denominator, which nothing that is unfinished ever leaves
+    passed: int
+    status: Status
+    cause: str  # of the verdict below
+    verdict: str | None  # the one to open: the earliest with this status, if there is any
+
+
+@dataclass(frozen=True)
+class Metric:
+    mean: float
+    sum: float
+    n: int
+
+
+@dataclass(frozen=True)
+class Row:
+    participant: str
+    kind: Kind
+    rank: int | None  # among first rows, with ties equal; a post-hoc row has none
+    identity: Identity  # the weakest behind its judged attempts
+    isolation: Isolation  # the weakest of the tasks that it attempted
+    attempts: int  # the counts plus those pending; voided ones are apart
+    tasks_attempted: int
+    pending: int
+    unreturned: int
+    voided: int
+    withdrawn: int  # these are among the REJECTED
+    contradicted: int
+    counts: Mapping[str, int]  # by outcome, all four
+    causes: Mapping[str, int]  # by cause, in the order of CAUSE_LABELS, zeros too
+    pass_at: Mapping[int, float]
+    pass_at_attempted: Mapping[int, float] | None  # None when it attempted every task
+    interval: tuple[float, float]
+    metrics: Mapping[str, Metric]
+    cells: Mapping[str, Cell] = field(repr=False)  # by task id; attempted tasks only
+
+    @property
+    def score(self) -> float:
+        """pass@1."""
+        return self.pass_at[1]
+
+    @property
+    def post_hoc(self) -> bool:
+        return self.kind is Kind.POST_HOC
+
+    @property
+    def label(self) -> str:
+        return f"{self.participant} (post hoc)" if self.post_hoc else self.participant
+
+    def to_json(self) -> dict[str, Any]:
+        subset = self.pass_at_attempted
+        return {
+            "participant": self.participant,
+            "kind": self.kind.value,
+            "rank": self.rank,
+            "identity": self.identity.value,
+            "isolation": self.isolation.value,
+            "attempts": self.attempts,
+            "tasks_attempted": self.tasks_attempted,
+            "pending": self.pending,
+            "unreturned": self.unreturned,
+            "voided": self.voided,
+            "withdrawn": self.withdrawn,
+            "contradicted": self.contradicted,
+            "counts": dict(self.counts),
+            "causes": dict(self.causes),
+            "pass_at": _by_k(self.pass_at),
+            **({} if subset is None else {"pass_at_attempted": _by_k(subset)}),
+            "interval": list(self.interval),
+            "metrics": {name: asdict(metric) for name, metric in self.metrics.items()},
+        }
+
+
+@dataclass(frozen=True)
+class TaskLine:
+    """One line of the task-by-participant grid."""
+
+    id: str
+    title: str
+    isolation: Isolation
+    cells: tuple[Cell | None, ...]  # parallel to Report.results; None where not attempted
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "task": self.id,
+            "title": self.title,
+            "isolation": self.isolation.value,
+            "cells": [cell and cell_json(cell) for cell in self.cells],
+        }
+
+
+@dataclass(frozen=True)
+class VersionChanges:
+    """How a version differs from the one before it, as task ids."""
+
+    previous: int
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    changed: tuple[str, ...]
+    verifier_changed: tuple[str, ...]  # the same task under another engine revision or runtime
+
+
+@dataclass(frozen=True)
+class Original:
+    """An earlier version whose attempts were regraded into this one."""
+
+    version: int
+    page: str  # paths on the console
+    report: str
+
+
+@dataclass(frozen=True)
+class Report:
+    campaign: str
+    version: int
+    latest_version: int
+    ledger_head: str | None
+    isolation: Isolation  # the weakest of its tasks
+    provisional_reasons: tuple[str, ...]
+    notes: tuple[str, ...]  # sentences that a reader needs beside the figures
+    results: tuple[Row, ...]  # by rank, each post-hoc row after its first row
+    grid: tuple[TaskLine, ...] = field(repr=False)
+    unsolved: tuple[str, ...]  # attempted tasks that no first attempt passes
+    skipped: tuple[str, ...]  # left out at freeze. Why may name a hidden case, so it is not here
+    changes: VersionChanges | None
+    regraded_from: tuple[Original, ...]
+    review: Mapping[str, Any] | None
+
+    @property
+    def tasks(self) -> int:
+        return len(self.grid)
+
+    @property
+    def provisional(self) -> bool:
+        return bool(self.provisional_reasons)
+
+    @property
+    def ks(self) -> list[int]:
+        """Each k for which some row has a pass@k."""
+        return sorted({1, *(k for row in self.results for k in row.pass_at)})
+
+    @property
+    def metric_names(self) -> list[str]:
+        return sorted({name for row in self.results for name in row.metrics})
+
+    @property
+    def causes(self) -> list[Cause]:
+        """Each cause that some row has."""
+        return [cause for cause in CAUSE_LABELS if any(r.causes[cause] for r in self.results)]
+
+    def row(self, participant: str, kind: Kind = Kind.FIRST) -> Row | None:
+        return next(
+            (r for r in self.results if (r.participant, r.kind) == (participant, kind)), None
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "campaign": self.campaign,
+            "version": self.version,
+            "latest_version": self.latest_version,
+            "tasks": self.tasks,
+            "isolation": self.isolation.value,
+            "ledger_head": self.ledger_head,
+            "provisional": self.provisional,
+            "provisional_reasons": list(self.provisional_reasons),
+            "notes": list(self.notes),
+            "results": [row.to_json() for row in self.results],
+            "unsolved": list(self.unsolved),
+            "skipped": list(self.skipped),
+            "changes": self.changes and asdict(self.changes),
+            "regraded_from": [asdict(original) for original in self.regraded_from],
+            "review": self.review,
+            "grid": [line.to_json() for line in self.grid],
+        }
+
+
+def cell_json(cell: Cell) -> dict[str, Any]:
+    return {
+        "samples": cell.samples,
+        "passed": cell.passed,
+        "status": cell.status.value,
+        "cause": cell.cause or None,
+        "verdict": cell.verdict,
+    }
+
+
+def _by_k(figures: Mapping[int, float]) -> dict[str, float]:
+    return {str(k): figure for k, figure in figures.items()}
