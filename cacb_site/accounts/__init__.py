@@ -1,0 +1,1 @@
+"""Users, their one role, their tokens, and the rules of who may reach what."""

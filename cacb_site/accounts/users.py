@@ -1,0 +1,70 @@
+"""Adds and changes accounts, for the pages and for `cacb user`."""
+
+import re
+import secrets
+
+from axes.utils import reset as reset_lockout
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+
+from cacb_site.accounts.models import Role, User
+from verifier.engine.errors import UserError
+
+_NAME = re.compile(r"\w[\w.@+-]{0,149}")
+
+
+def new_password() -> str:
+    return secrets.token_urlsafe(12)
+
+
+def add_user(name: str, role: str, password: str | None = None) -> User:
+    """Without a password, the account can be used only through a token."""
+    name = User.normalize_username(name.strip())
+    if not _NAME.fullmatch(name):
+        raise UserError(
+            f"{name!r} cannot be a user's name.",
+            "Use up to 150 letters, digits and . @ + - _, starting with a letter or digit.",
+        )
+    if role not in Role.values:
+        raise UserError(f"There is no role {role!r}.", f"Choose from {', '.join(Role.values)}.")
+    user = User(username=name, role=role)
+    _give_password(user, password)
+    try:
+        with transaction.atomic():
+            user.save()
+    except IntegrityError:
+        raise UserError(
+            f"There is already a user named {name}.",
+            "Choose another name. An account has one role, and keeps it.",
+        ) from None
+    return user
+
+
+def find_user(name: str) -> User:
+    named = User.objects.filter(username=User.normalize_username(name))
+    if not name.isprintable() or (user := named.first()) is None:
+        raise UserError(f"There is no user named {name!r}.", "`cacb user list` shows them all.")
+    return user
+
+
+def set_password(user: User, password: str) -> None:
+    """Also ends the user's sessions, and any cool-off after failed logins."""
+    _give_password(user, password)
+    user.save(update_fields=["password"])
+    reset_lockout(username=user.username)
+
+
+def set_active(user: User, active: bool) -> None:
+    """A disabled account keeps its history, but neither its password nor its tokens work."""
+    user.is_active = active
+    user.save(update_fields=["is_active"])
+
+
+def _give_password(user: User, password: str | None) -> None:
+    if password is not None:
+        try:
+            validate_password(password, user)
+        except ValidationError as error:
+            raise UserError(" ".join(error.messages), "Choose another.") from None
+    user.set_password(password)

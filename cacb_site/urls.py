@@ -1,0 +1,18 @@
+"""Joins the routes of the two apps and of the accounts."""
+
+from django.urls import include, path
+
+from cacb_site.web.health import healthz
+
+urlpatterns = [
+    path("healthz", healthz, name="healthz"),
+    path("", include("cacb_site.accounts.urls")),
+    path("", include("review.urls")),
+    path("", include("verifier.api.urls")),
+    path("", include("verifier.pages.urls")),
+]
+
+handler400 = "cacb_site.web.errors.bad_request"
+handler403 = "cacb_site.web.errors.forbidden"
+handler404 = "cacb_site.web.errors.not_found"
+handler500 = "cacb_site.web.errors.server_error"

@@ -1,0 +1,1 @@
+"""What the pages of both apps share: template tags, error pages and the health check."""
