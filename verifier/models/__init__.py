@@ -1,0 +1,67 @@
+"""The verifier's tables. Subclasses of `Evidence` are append-only."""
+
+from verifier.models.attempts import (
+    Attempt,
+    IdempotencyKey,
+    Replay,
+    Run,
+    Verdict,
+    Voiding,
+    Withdrawal,
+)
+from verifier.models.base import Evidence
+from verifier.models.campaigns import (
+    Campaign,
+    CampaignVersion,
+    Participant,
+    SkippedTask,
+    VersionTask,
+)
+from verifier.models.identity import Ticket, TicketUse, TrustEvent
+from verifier.models.ledger import LedgerEntry
+from verifier.models.standings import Standing
+from verifier.models.work import Chore, Job, Refusal, Worker
+
+EVIDENCE_MODELS: tuple[type[Evidence], ...] = (
+    Campaign,
+    CampaignVersion,
+    VersionTask,
+    SkippedTask,
+    Ticket,
+    TrustEvent,
+    Run,
+    Attempt,
+    TicketUse,
+    Verdict,
+    Voiding,
+    Withdrawal,
+    Replay,
+    IdempotencyKey,
+    LedgerEntry,
+)
+
+__all__ = [
+    "EVIDENCE_MODELS",
+    "Attempt",
+    "Campaign",
+    "CampaignVersion",
+    "Chore",
+    "Evidence",
+    "IdempotencyKey",
+    "Job",
+    "LedgerEntry",
+    "Participant",
+    "Refusal",
+    "Replay",
+    "Run",
+    "SkippedTask",
+    "Standing",
+    "Ticket",
+    "TicketUse",
+    "TrustEvent",
+    "Verdict",
+    "VersionTask",
+    "Voiding",
+    "Withdrawal",
+    "Worker",
+]
