@@ -1,0 +1,63 @@
+"""What sealing made of one submission."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Self
+
+from verifier.engine.sealing.original import original_blobs
+from verifier.engine.store import Store
+from verifier.engine.tree import Tree
+
+
+class Form(StrEnum):
+    FOLDER = "folder"
+    FILES = "files"  # laid over the starting workspace, as a benchmark's sample is
+    PATCH = "patch"
+    ARCHIVE = "archive"
+    REFUSED = "refused"  # past a bound, so only the reason is kept
+
+
+@dataclass(frozen=True)
+class Sealed:
+    submitted: str  # what a receipt binds: a file's bytes, or a folder's unfiltered manifest
+    form: str
+    workspace: str | None  # the digest of a tree; None when `problem` says why there is none
+    problem: str = ""
+    notes: tuple[str, ...] = ()
+    touched: tuple[str, ...] = ()  # paths of binary stubs: unchanged here, but still audited
+    ignored: str | None = None  # the tree of dropped files, still searched for contamination
+    recipe: str | None = None  # how to put an archive's exact bytes together again
+
+    def to_record(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "form": str(self.form),
+            "notes": list(self.notes),
+            "touched": list(self.touched),
+        }
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        return cls(
+            submitted=record["submitted"],
+            form=Form(record["form"]),
+            workspace=record["workspace"],
+            problem=record["problem"],
+            notes=tuple(record["notes"]),
+            touched=tuple(record["touched"]),
+            ignored=record["ignored"],
+            recipe=record["recipe"],
+        )
+
+    def blobs(self, store: Store) -> set[str]:
+        """Every digest needed to verify this attempt and to seal it again."""
+        trees = [self.workspace, self.ignored]
+        needed: set[str] = set()
+        if self.recipe:
+            needed = original_blobs(self.recipe, store)
+        elif self.form in (Form.FOLDER, Form.FILES):
+            trees.append(self.submitted)
+        else:
+            needed = {self.submitted}
+        return needed.union(*(Tree.load(store, tree).blobs() for tree in trees if tree))

@@ -1,0 +1,85 @@
+"""From the files that arrived, in whatever form, to the workspace that is verified."""
+
+from dataclasses import replace
+
+from verifier.engine import bounds
+from verifier.engine.paths import Links, Unusable, require_plain, shown
+from verifier.engine.patterns import first_match, is_by_product
+from verifier.engine.sealing.sealed import Sealed
+from verifier.engine.store import Store
+from verifier.engine.task import PUBLIC, Task
+from verifier.engine.text import counted
+from verifier.engine.tree import Kind, Tree
+
+
+def settle(sealed: Sealed, files: Tree, task: Task, store: Store) -> Sealed:
+    """Completes `sealed` with the workspace that `files` make, or the reason that there is none."""
+    dropped = Tree({path: files[path] for path in files if is_dropped(path, task)})
+    workspace = files.without(dropped) if dropped else files
+    if task.public and _leaves_public_out(workspace, task):
+        workspace = task.public.overlay(workspace)
+    try:
+        _require_bounded(workspace)
+        for path in workspace:
+            if path not in task.start:
+                require_plain(path)
+        _require_links_inside(workspace, task, store)
+    except Unusable as error:
+        return replace(sealed, problem=str(error))
+    return replace(
+        sealed,
+        workspace=workspace.save(store),
+        ignored=dropped.save(store) if dropped else None,
+        notes=sealed.notes + _dropped_note(dropped),
+        touched=tuple(path for path in sealed.touched if not is_dropped(path, task)),
+    )
+
+
+def is_dropped(path: str, task: Task) -> bool:
+    """Only added files are dropped, so no pattern hides a change to one that was given."""
+    if path in task.start or path in task.reference:
+        return False
+    return is_by_product(path) or first_match(task.scope.ignore, path) is not None
+
+
+def _leaves_public_out(workspace: Tree, task: Task) -> bool:
+    return PUBLIC not in workspace and not any(path in workspace for path in task.public)
+
+
+def _require_bounded(workspace: Tree) -> None:
+    if len(workspace) > bounds.WORKSPACE_FILES:
+        raise Unusable(f"The workspace has over {bounds.WORKSPACE_FILES:,} files.")
+    total = 0
+    for path, entry in workspace.items():
+        total += entry.size
+        most = bounds.LINK_BYTES if entry.kind is Kind.LINK else bounds.FILE_BYTES
+        if entry.size > most:
+            raise Unusable(f"{shown(path)} is over {bounds.size_text(most)}.")
+    if total > bounds.WORKSPACE_BYTES:
+        raise Unusable(f"The workspace is over {bounds.size_text(bounds.WORKSPACE_BYTES)}.")
+
+
+def _require_links_inside(workspace: Tree, task: Task, store: Store) -> None:
+    links = Links(workspace, store)
+    for path, target in links.targets.items():
+        if workspace[path] == task.start.get(path):
+            continue
+        if not target or "\0" in target:
+            raise Unusable(f"The link {shown(path)} has no usable target.")
+        if links.leaves(path):
+            raise Unusable(
+                f"The link {shown(path)} points to {shown(target)}, "
+                "which does not end inside the workspace."
+            )
+
+
+def _dropped_note(dropped: Tree) -> tuple[str, ...]:
+    if not dropped:
+        return ()
+    tops = sorted({_dropped_top(path) for path in dropped})
+    names = ", ".join(map(shown, tops[:5])) + (", …" if len(tops) > 5 else "")
+    return (f"Left out {counted(len(dropped), 'ignored file')}: {names}.",)
+
+
+def _dropped_top(path: str) -> str:
+    return next((f"{name}/" for name in path.split("/")[:-1] if is_by_product(name)), path)
