@@ -66,7 +66,7 @@ class RoleRules(MiddlewareMixin):
             # No browser adds this header by itself, so another site cannot forge the request.
             vars(request)["csrf_processing_done"] = True
         if not isinstance(request.user, User):
-            return _to_login(request)
+            return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")
         if request.user.role not in roles_of(view):
             raise PermissionDenied
         return None
@@ -76,10 +76,3 @@ class RoleRules(MiddlewareMixin):
         if not response.has_header("Cache-Control"):
             add_never_cache_headers(response)
         return response
-
-
-def _to_login(request: HttpRequest) -> HttpResponse:
-    if request.headers.get("HX-Request"):
-        # A part of a page was asked for. Reloading the whole leads to the login page and back.
-        return HttpResponse(status=401, headers={"HX-Refresh": "true"})
-    return redirect_to_login(request.get_full_path() if request.method == "GET" else "/")

@@ -1,0 +1,119 @@
+// Conveniences for the pages. Each page works without them.
+"use strict";
+
+(() => {
+  const announce = (text) => {
+    document.getElementById("announcer").textContent = text;
+  };
+
+  async function copy(button) {
+    try {
+      await navigator.clipboard.writeText(button.dataset.copy);
+    } catch {
+      // Browsers keep the clipboard from pages served over plain HTTP.
+      window.prompt("Copy this:", button.dataset.copy);
+      return;
+    }
+    button.classList.add("copied");
+    announce("Copied");
+    setTimeout(() => button.classList.remove("copied"), 1500);
+  }
+
+  function closeMenus(except) {
+    for (const menu of document.querySelectorAll("details.menu[open]")) {
+      if (menu === except) continue;
+      if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+      menu.open = false;
+    }
+  }
+
+  document.addEventListener("click", (event) => {
+    closeMenus(event.target.closest("details.menu"));
+    const button = event.target.closest("[data-copy]");
+    if (button) copy(button);
+  });
+
+  // Any element with data-key is focused (a field) or clicked (anything else) by that key.
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") return closeMenus();
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.target.closest("input, textarea, select")) return;
+    const targets = [...document.querySelectorAll("[data-key]")];
+    const target = targets.find((element) => element.dataset.key === event.key);
+    if (!target) return;
+    event.preventDefault();
+    if (target.matches("input")) target.select();
+    else target.click();
+  });
+
+  // A file past the limit is refused here, before the time is spent on sending it.
+  document.addEventListener("change", ({ target }) => {
+    if (!target.dataset.limit) return;
+    const limit = Number(target.dataset.limit);
+    const tooLarge = [...target.files].some((file) => file.size > limit);
+    target.setCustomValidity(tooLarge ? `The limit is ${limit / 2 ** 20} MB.` : "");
+    target.reportValidity();
+  });
+
+  // A form with data-busy takes a while: say so, and do not send it twice.
+  document.addEventListener("submit", (event) => {
+    const form = event.target;
+    if (!form.dataset.busy) return;
+    if (form.querySelector(".working")) return event.preventDefault();
+    const sign = document.createElement("span");
+    sign.className = "badge busy working";
+    sign.textContent = form.dataset.busy;
+    (event.submitter ?? form.lastElementChild).after(sign);
+    announce(form.dataset.busy);
+  });
+  window.addEventListener("pageshow", () => {
+    for (const sign of document.querySelectorAll(".working")) sign.remove();
+  });
+
+  // A link to something inside a closed section opens the section.
+  function reveal() {
+    const target = document.getElementById(location.hash.slice(1));
+    const section = target?.closest("details");
+    if (section) section.open = true;
+  }
+  window.addEventListener("hashchange", reveal);
+  reveal();
+
+  // An element with an id and data-live="SECONDS" is refreshed from the page's own address,
+  // for as long as the fresh copy still has that attribute.
+  const FOCUSABLE = "a, button, summary, [tabindex]";
+
+  function swap(region, fresh) {
+    const focused = region.contains(document.activeElement) ? document.activeElement : null;
+    region.replaceWith(fresh);
+    if (!focused) return;
+    const twin = (element) => element.cloneNode().isEqualNode(focused.cloneNode());
+    [...fresh.querySelectorAll(FOCUSABLE)].find(twin)?.focus({ preventScroll: true });
+  }
+
+  const inUse = (region) =>
+    region.querySelector("details.menu[open], .working") || !getSelection().isCollapsed;
+
+  async function follow(id) {
+    let region;
+    while ((region = document.getElementById(id))?.dataset.live) {
+      await new Promise((wake) => setTimeout(wake, region.dataset.live * 1000));
+      if (document.hidden || inUse(region)) continue;
+      let page;
+      try {
+        const response = await fetch(location.href);
+        if (response.redirected) return location.reload();
+        if (!response.ok) continue;
+        page = new DOMParser().parseFromString(await response.text(), "text/html");
+      } catch {
+        continue; // The server may be restarting.
+      }
+      const fresh = page.getElementById(id);
+      if (!fresh) return location.reload();
+      if (inUse(region)) continue;
+      swap(region, fresh);
+      if (!fresh.dataset.live) announce("Finished");
+    }
+  }
+  for (const region of document.querySelectorAll("[data-live]")) follow(region.id);
+})();
