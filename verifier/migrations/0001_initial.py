@@ -30,7 +30,7 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Chore",
             fields=[
-                ("claim", models.CharField(blank=True, db_index=True, max_length=16)),
+                ("claim", models.CharField(blank=True, max_length=16)),
                 ("claimed_by", models.CharField(blank=True, max_length=16)),
                 ("claimed_pid", models.PositiveIntegerField(null=True)),
                 ("tries", models.PositiveIntegerField(default=0)),
@@ -132,6 +132,7 @@ class Migration(migrations.Migration):
                 ),
                 ("host", models.CharField(max_length=255)),
                 ("pid", models.PositiveIntegerField()),
+                ("pid_space", models.CharField(max_length=128)),
                 ("in_place", models.BooleanField(default=False)),
                 ("processes", models.PositiveIntegerField()),
                 ("revision", models.PositiveIntegerField()),
@@ -284,7 +285,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("claim", models.CharField(blank=True, db_index=True, max_length=16)),
+                ("claim", models.CharField(blank=True, max_length=16)),
                 ("claimed_by", models.CharField(blank=True, max_length=16)),
                 ("claimed_pid", models.PositiveIntegerField(null=True)),
                 ("tries", models.PositiveIntegerField(default=0)),
@@ -570,6 +571,7 @@ class Migration(migrations.Migration):
                 ("task_digest", models.CharField(max_length=71)),
                 ("verifier_digest", models.CharField(max_length=71)),
                 ("isolation", models.CharField(max_length=16)),
+                ("runtime", verifier.models.base.Document(default=dict)),
                 (
                     "version",
                     models.ForeignKey(
@@ -698,7 +700,15 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="job",
-            index=models.Index(fields=["run", "claim", "id"], name="job_by_run"),
+            index=models.Index(fields=["run", "id"], name="job_by_run"),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(
+                condition=models.Q(("claimed_pid__isnull", False)),
+                fields=["claimed_pid"],
+                name="job_claimed",
+            ),
         ),
         migrations.AddConstraint(
             model_name="ticketuse",

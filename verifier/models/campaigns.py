@@ -38,6 +38,7 @@ class VersionTask(Evidence):
     task_digest = models.CharField(max_length=DIGEST_LENGTH)
     verifier_digest = models.CharField(max_length=DIGEST_LENGTH)
     isolation = models.CharField(max_length=16)
+    runtime = Document(default=dict)  # RuntimeLock.to_record()
 
     class Meta:
         constraints = [

@@ -1,6 +1,5 @@
 """Work that waits or runs, and who does it. None of this is evidence."""
 
-from datetime import timedelta
 from typing import Self
 
 from django.db import models
@@ -22,6 +21,7 @@ class Worker(models.Model):
     id = models.CharField(primary_key=True, max_length=16, default=new_id)
     host = models.CharField(max_length=255)
     pid = models.PositiveIntegerField()
+    pid_space = models.CharField(max_length=128)  # workers with the same one see each other's pids
     in_place = models.BooleanField(default=False)  # works on its own runs only
     processes = models.PositiveIntegerField()
     revision = models.PositiveIntegerField()
@@ -35,10 +35,6 @@ class Worker(models.Model):
     def __str__(self) -> str:
         return f"{self.host}:{self.pid}"
 
-    @property
-    def silent_for(self) -> timedelta:
-        return timezone.now() - self.seen_at
-
 
 class Refusal(models.Model):
     """A worker lacks the revision, runtime or sandbox that a frozen task needs."""
@@ -50,7 +46,7 @@ class Refusal(models.Model):
 
 
 class Claimable(models.Model):
-    claim = models.CharField(max_length=16, blank=True, db_index=True)  # empty while it waits
+    claim = models.CharField(max_length=16, blank=True)  # empty while it waits
     claimed_by = models.CharField(max_length=16, blank=True)  # a Worker's id
     claimed_pid = models.PositiveIntegerField(null=True)
     tries = models.PositiveIntegerField(default=0)  # claims that ended with a dead process
@@ -70,7 +66,14 @@ class Job(Claimable):
     declared = models.BooleanField(default=False)
 
     class Meta:
-        indexes = [models.Index(fields=["run", "claim", "id"], name="job_by_run")]
+        indexes = [
+            models.Index(fields=["run", "id"], name="job_by_run"),
+            models.Index(
+                fields=["claimed_pid"],
+                condition=models.Q(claimed_pid__isnull=False),
+                name="job_claimed",
+            ),
+        ]
 
 
 class Chore(Claimable):

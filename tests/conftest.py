@@ -1,0 +1,155 @@
+"""What every test folder shares. Nothing here touches the user's own CACB_HOME.
+
+`pytest` runs everything on SQLite. `pytest --postgres` starts a private PostgreSQL and runs the
+tests that use the database in this process, and those marked `postgres`, on that.
+"""
+
+import atexit
+import os
+import secrets
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.installation import Installation
+from tests.servers import Postgres
+
+SERVER = pytest.StashKey[Postgres]()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="run database tests on PostgreSQL")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "postgres: runs with --postgres too, its commands included")
+    config.addinivalue_line("markers", "sqlite_only: left out with --postgres")
+    for name in [name for name in os.environ if name.startswith("CACB_")]:
+        if not name.startswith("CACB_TEST_"):
+            del os.environ[name]
+    os.environ["CACB_HOME"] = tempfile.mkdtemp(prefix="cacb-test-")
+    atexit.register(shutil.rmtree, os.environ["CACB_HOME"], ignore_errors=True)
+    if config.getoption("postgres"):
+        server = config.stash[SERVER] = Postgres()
+        config.add_cleanup(server.remove)
+        os.environ["CACB_DATABASE_URL"] = server.url("cacb")
+
+    from cacb_site import bootstrap
+
+    bootstrap.start(migrate=False)
+    from django.conf import settings
+
+    # The real hasher is slow on purpose.
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("postgres"):
+        config.hook.pytest_deselected(items=[i for i in items if not _runs_on_postgres(i)])
+        items[:] = filter(_runs_on_postgres, items)
+
+
+def _runs_on_postgres(item):
+    marks = {mark.name for mark in item.iter_markers()}
+    fixtures = {"db", "transactional_db", "django_db_setup"} & set(item.fixturenames)
+    return "sqlite_only" not in marks and bool(fixtures or marks & {"django_db", "postgres"})
+
+
+@pytest.fixture(scope="session")
+def empty_database(django_db_blocker, pytestconfig, tmp_path_factory):
+    """Migrates this process's database, and keeps a copy from before any test wrote to it."""
+    from django.db import connection
+
+    from cacb_site import bootstrap
+
+    if server := pytestconfig.stash.get(SERVER, None):
+        server.start()
+        server.execute("CREATE DATABASE cacb")
+    with django_db_blocker.unblock():
+        bootstrap.start()
+        if server:
+            connection.close()
+            server.execute("CREATE DATABASE empty TEMPLATE cacb")
+            return None
+        path = tmp_path_factory.mktemp("empty") / "cacb.sqlite3"
+        with closing(sqlite3.connect(path)) as copy:
+            connection.connection.backup(copy)
+        return path
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(empty_database, django_test_environment):
+    """Tests use the database of their temporary home, so that forked processes see it too."""
+    from django.db.backends.base.operations import BaseDatabaseOperations
+
+    from verifier import triggers
+
+    flush = BaseDatabaseOperations.execute_sql_flush
+
+    def flush_evidence_too(self, statements):
+        with triggers.lifted():
+            flush(self, statements)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(BaseDatabaseOperations, "execute_sql_flush", flush_evidence_too)
+        yield
+
+
+@pytest.fixture(scope="session")
+def install(empty_database, pytestconfig, tmp_path_factory):
+    """`install()` makes an empty, migrated Installation; fixtures of any scope can call it."""
+
+    def make(**settings):
+        home = tmp_path_factory.mktemp("site") / "home"
+        home.mkdir(mode=0o700)
+        if server := pytestconfig.stash.get(SERVER, None):
+            name = f"site_{secrets.token_hex(4)}"
+            server.execute(f"CREATE DATABASE {name} TEMPLATE empty")
+            settings = {"CACB_DATABASE_URL": server.url(name), **settings}
+        else:
+            shutil.copy(empty_database, home)
+        return Installation(home, **settings)
+
+    return make
+
+
+@pytest.fixture
+def cacb(install):
+    return install()
+
+
+@pytest.fixture
+def served(cacb):
+    """The same Installation as `cacb`, with the real `cacb serve` running at `served.url`."""
+    with cacb.serving():
+        yield cacb
+
+
+@pytest.fixture
+def own_store(monkeypatch, tmp_path):
+    """A store that no other test shares, for a test that damages or counts blobs."""
+    from verifier import storage
+
+    monkeypatch.setenv("CACB_STORAGE_URL", (tmp_path / "store").as_uri())
+    return storage.store()
+
+
+@pytest.fixture
+def cast(db, own_store, tmp_path):
+    """A small frozen campaign in this process: see `tests.cast.Cast`."""
+    from tests.cast import Cast
+
+    return Cast(tmp_path / "cast")
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of public benchmark files that CACB_TEST_DATA names."""
+    folder = os.environ.get("CACB_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("CACB_TEST_DATA does not name a folder of benchmark files")
+    return Path(folder)
