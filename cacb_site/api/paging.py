@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from rest_framework.exceptions import NotFound
 from rest_framework.pagination import Cursor, CursorPagination
 from rest_framework.request import Request
 
 
 class CursorPages(CursorPagination):
-    """Newest first, unless the view names another unique column in `ordering`."""
+    """Newest first, unless the view names another column in `ordering`."""
 
     page_size = 100
     max_page_size = 500
@@ -28,5 +29,5 @@ class CursorPages(CursorPagination):
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> Any:
         try:
             return super().paginate_queryset(queryset, request, view)
-        except ValueError as error:  # a position that is not of the column's type
+        except (ValueError, ValidationError) as error:  # a position that is not of the column's type
             raise NotFound(self.invalid_cursor_message) from error

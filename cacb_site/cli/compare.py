@@ -1,0 +1,34 @@
+"""`cacb compare`: two participants, task by task."""
+
+import click
+
+from cacb_site.cli.terminal import console, print_json
+
+
+@click.command("compare")
+@click.argument("campaign")
+@click.argument("a")
+@click.argument("b")
+@click.option("--version", type=int, metavar="N", help="Default: the newest with results for both.")
+@click.option("--post-hoc", is_flag=True, help="Compare each task's latest run, not its first.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+def command(
+    campaign: str, a: str, b: str, version: int | None, post_hoc: bool, as_json: bool
+) -> None:
+    """Compare two participants, task by task.
+
+    Lists the tasks on which they differ, and gives a paired test of A minus B with its 95%
+    interval. Results of different versions are never compared. With --post-hoc and the same name
+    twice, it sets that participant's latest runs against its first.
+    """
+    from cacb_site import bootstrap
+
+    bootstrap.start()
+    from verifier.reports import compare
+    from verifier.reports.exports import terminal
+
+    comparison = compare(campaign, a, b, version, post_hoc)
+    if as_json:
+        print_json(comparison.to_json())
+    else:
+        terminal.show(console(), terminal.comparison_parts(comparison))

@@ -1,0 +1,85 @@
+"""`cacb report`: a campaign's results, in the format that the reader needs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from cacb_site.cli.terminal import console, say
+from verifier.engine.errors import UserError
+
+if TYPE_CHECKING:
+    from verifier.reports import Report
+
+# The same names as verifier.reports.FORMATS, which `--help` cannot import without Django.
+FORMATS = ("table", "json", "csv", "markdown", "html", "junit", "humaneval", "swebench")
+
+
+@click.command("report")
+@click.argument("campaign")
+@click.option("--version", type=int, metavar="N", help="An earlier version. Default: the newest.")
+@click.option("--format", type=click.Choice(FORMATS), help="Default: table.")
+@click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
+@click.option("--participant", metavar="NAME", help="Only this participant's results.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write to this file, not to stdout.",
+)
+def command(
+    campaign: str,
+    version: int | None,
+    format: str | None,
+    as_json: bool,
+    participant: str | None,
+    out: Path | None,
+) -> None:
+    """Print a campaign's results, or export them.
+
+    First results are ranked, and post-hoc ones stand beside them. No format holds hidden
+    material. `html` is one self-contained file; `humaneval` and `swebench` are those benchmarks'
+    own result files, for one participant's first run.
+
+    \b
+      cacb report humaneval
+      cacb report humaneval --format html --out report.html
+      cacb report humaneval --format humaneval --participant agent-a
+    """
+    if as_json and format not in (None, "json"):
+        raise UserError(f"--json contradicts --format {format}.", "Give only one of them.")
+    format = "json" if as_json else format or "table"
+
+    from cacb_site import bootstrap
+
+    bootstrap.start()
+    from verifier import lookup
+    from verifier.reports import build_report, export
+    from verifier.reports.exports import narrowed
+
+    report = build_report(lookup.version(campaign, version))
+    if format == "table" and out is None:
+        print_report(report if participant is None else narrowed(report, participant))
+        return
+    data = export(report, format, participant).text.encode()
+    if out is None:
+        click.echo(data, nl=False)  # as bytes: these files are UTF-8 whatever the locale is
+    else:
+        _write(out, data)
+    if report.provisional:
+        say(f"Provisional. {' '.join(report.provisional_reasons)}")
+
+
+def print_report(report: "Report") -> None:
+    from verifier.reports.exports import terminal
+
+    terminal.show(console(), terminal.parts(report))
+
+
+def _write(path: Path, data: bytes) -> None:
+    try:
+        path.write_bytes(data)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {path}: {error.strerror}.", "Name a file in a folder that you can write."
+        ) from error
+    say(f"Wrote {path}.")

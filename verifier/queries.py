@@ -1,0 +1,151 @@
+"""Search and filters over attempts, for the pages and the API alike.
+
+An outcome or a cause selects attempts as reports count them, so a figure and the list behind it
+agree: a withdrawn attempt is REJECTED, and a voided or retried one is no longer PAUSED.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import django_filters as filters
+from django import forms
+from django.db.models import Count, Q, QuerySet, TextField
+from django.db.models.functions import Cast
+
+from verifier.engine.result import Cause, Identity, Outcome
+from verifier.models import CampaignVersion, Participant, Standing
+from verifier.reports.report import CAUSE_LABELS, Kind, Status
+from verifier.reports.tallies import state_of
+
+LONGEST_TEXT = 200
+MOST_WORDS = 8
+LARGEST_VERSION = 2**31 - 1
+
+STATES = (*Outcome, Status.PENDING, Status.VOIDED)
+
+_AS_GIVEN = Q(withdrawn=False, voided=False, pending=False)
+_WITHDRAWN = Q(withdrawn=True, voided=False)
+
+Standings = QuerySet[Standing]
+
+
+class WholeNumberFilter(filters.Filter):  # type: ignore[misc]
+    field_class = forms.IntegerField
+
+
+def _text(label: str, **options: Any) -> Any:
+    return filters.CharFilter(label=label, max_length=LONGEST_TEXT, **options)
+
+
+def _choice(label: str, values: Iterable[str], **options: Any) -> Any:
+    return filters.ChoiceFilter(label=label, choices=[(str(v), str(v)) for v in values], **options)
+
+
+class VerdictFilter(filters.FilterSet):  # type: ignore[misc]
+    """`VerdictFilter(request.GET, staff=True).qs`: standings, the newest first.
+
+    Without `staff`, no filter reads hidden material, so the list that comes back cannot confirm a
+    guess at it.
+    """
+
+    q = _text("Search", method="search")
+    campaign = _text("Campaign", method="of_campaign")
+    version = WholeNumberFilter(
+        label="Version", method="of_version", min_value=1, max_value=LARGEST_VERSION
+    )
+    participant = _text("Participant", method="of_participant")
+    task = _text("Task", field_name="task_id")
+    run = _text("Run", field_name="run_id")
+    outcome = _choice("Outcome", STATES, method="with_outcome")
+    cause = filters.ChoiceFilter(
+        label="Cause",
+        choices=[(cause.value, label) for cause, label in CAUSE_LABELS.items()],
+        method="with_cause",
+    )
+    identity = _choice("Identity", Identity)
+    kind = _choice("Kind", Kind, method="of_kind")
+    evidence = _text("Evidence", method="with_evidence")
+
+    def __init__(
+        self, data: Any = None, queryset: Standings | None = None, *, staff: bool = False
+    ) -> None:
+        standings = Standing.objects.all() if queryset is None else queryset
+        super().__init__(data or {}, standings.order_by("-pk"))
+        if not staff:
+            del self.filters["evidence"]
+
+    def filter_queryset(self, queryset: Standings) -> Standings:
+        # By default a bad value is ignored, which would pass the whole list off as a selection.
+        if not self.is_valid():
+            return queryset.none()
+        selected: Standings = super().filter_queryset(queryset)
+        return selected
+
+    # Names become ids before the main query. Given a join, SQLite starts from the name and sorts
+    # every match to find the newest few.
+
+    def of_campaign(self, rows: Standings, _: str, name: str) -> Standings:
+        versions = CampaignVersion.objects.filter(campaign__name=name)
+        if number := self.form.cleaned_data["version"]:
+            versions = versions.filter(number=number)
+        return rows.filter(version__in=list(versions.values_list("pk", flat=True)))
+
+    def of_version(self, rows: Standings, _: str, number: int) -> Standings:
+        return rows if self.form.cleaned_data["campaign"] else rows.filter(version__number=number)
+
+    def of_participant(self, rows: Standings, _: str, name: str) -> Standings:
+        named = Participant.objects.filter(name=name)
+        return rows.filter(participant__in=list(named.values_list("pk", flat=True)))
+
+    def with_outcome(self, rows: Standings, _: str, state: str) -> Standings:
+        if state == Status.VOIDED:
+            return rows.filter(voided=True)
+        if state == Status.PENDING:
+            return rows.filter(pending=True, withdrawn=False, voided=False)
+        given = Q(outcome=state) & _AS_GIVEN
+        return rows.filter(given | _WITHDRAWN if state == Outcome.REJECTED else given)
+
+    def with_cause(self, rows: Standings, _: str, cause: str) -> Standings:
+        given = Q(cause=cause) & _AS_GIVEN
+        return rows.filter(given | _WITHDRAWN if cause == Cause.CONTAMINATED else given)
+
+    def of_kind(self, rows: Standings, _: str, kind: str) -> Standings:
+        return rows.filter(post_hoc=kind == Kind.POST_HOC)
+
+    def search(self, rows: Standings, _: str, text: str) -> Standings:
+        """Each word must be in the task's id, the participant's name or the redacted reason, or
+        start the id of the verdict, attempt or run."""
+        for word in text.split(maxsplit=MOST_WORDS - 1):
+            found = (
+                Q(task_id__icontains=word)
+                | Q(participant__in=Participant.objects.filter(name__icontains=word))
+                | Q(verdict__reason__icontains=word)
+            )
+            if re.fullmatch("[0-9a-f]{6,16}", word):
+                for column in ("verdict", "attempt", "run"):
+                    found |= Q(**{f"{column}__id__startswith": word})
+            rows = rows.filter(found)
+        return rows
+
+    def with_evidence(self, rows: Standings, _: str, text: str) -> Standings:
+        """A phrase anywhere in the whole result: case ids, failure text, output and paths."""
+        as_stored = json.dumps(text)[1:-1]
+        return rows.alias(whole=Cast("verdict__record", TextField())).filter(
+            whole__icontains=as_stored
+        )
+
+
+def run_states(run_ids: Iterable[str]) -> dict[str, Counter[str]]:
+    """For each run, how many of its attempts are in each of STATES. One query."""
+    states: dict[str, Counter[str]] = {run: Counter() for run in run_ids}
+    groups = (
+        Standing.objects.filter(run__in=list(states))
+        .values_list("run", "outcome", "pending", "voided", "withdrawn")
+        .annotate(Count("pk"))
+    )
+    for run, outcome, pending, voided, withdrawn, count in groups:
+        states[run][state_of(outcome, pending, voided, withdrawn)] += count
+    return states

@@ -1,0 +1,121 @@
+"""Builds the report of one campaign version, with a fixed number of queries."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+
+from django.conf import settings
+from django.db.models import Max
+from django.utils.module_loading import import_string
+
+from verifier import ledger
+from verifier.engine.result import Isolation
+from verifier.engine.text import counted
+from verifier.models import CampaignVersion, VersionTask
+from verifier.reports.notes import elsewhere_notes, provisional_reasons, row_notes, version_notes
+from verifier.reports.report import Kind, Original, Report, Row, TaskLine, VersionChanges
+from verifier.reports.scores import score, weakest
+from verifier.reports.tallies import Tallies, read_tallies
+
+
+def build_report(version: CampaignVersion) -> Report:
+    head = ledger.head()  # read first: the figures then cover at least everything up to it
+    tasks = list(version.tasks.order_by("position").values_list("task_id", "title", "isolation"))
+    levels = {task: Isolation(level) for task, _, level in tasks}
+    tallies = read_tallies(version, levels)
+    rows = tuple(_rows(tallies, levels))
+    isolation = weakest(levels.values())
+    latest = version.campaign.versions.aggregate(latest=Max("number"))["latest"]
+    skipped = tuple(version.skipped.order_by("pk").values_list("task_id", flat=True))
+
+    notes = [*row_notes(rows, isolation), *elsewhere_notes(tallies)]
+    if skipped:
+        notes.append(f"Freezing left out {counted(len(skipped), 'invalid task')}.")
+    notes += version_notes(version.number, latest)
+    return Report(
+        campaign=version.campaign.name,
+        version=version.number,
+        latest_version=latest,
+        ledger_head=head,
+        isolation=isolation,
+        provisional_reasons=tuple(provisional_reasons(tallies)),
+        notes=tuple(notes),
+        results=rows,
+        grid=tuple(
+            TaskLine(task, title, levels[task], tuple(row.cells.get(task) for row in rows))
+            for task, title, _ in tasks
+        ),
+        unsolved=_unsolved(list(levels), rows),
+        skipped=skipped,
+        changes=version_changes(version),
+        regraded_from=_originals(version),
+        review=_review(version),
+    )
+
+
+def _rows(tallies: Tallies, levels: Mapping[str, Isolation]) -> Iterator[Row]:
+    def points(row: Row) -> float:
+        return round(row.score, 12)  # equal scores may be summed in different orders
+
+    first = [score(name, Kind.FIRST, tasks, levels) for name, tasks in tallies.first.items()]
+    later = {
+        name: score(name, Kind.POST_HOC, tallies.first.get(name, {}) | tasks, levels)
+        for name, tasks in sorted(tallies.later.items())
+    }
+    first.sort(key=lambda row: (-points(row), row.participant))
+    ranks: dict[float, int] = {}
+    for place, row in enumerate(first, 1):
+        yield replace(row, rank=ranks.setdefault(points(row), place))
+        if row.participant in later:
+            yield later.pop(row.participant)
+    yield from later.values()  # their first results are in another version
+
+
+def _unsolved(tasks: Sequence[str], rows: Sequence[Row]) -> tuple[str, ...]:
+    first = [row for row in rows if not row.post_hoc]
+    attempted = {task for row in first for task in row.cells}
+    passed = {task for row in first for task, cell in row.cells.items() if cell.passed}
+    return tuple(task for task in tasks if task in attempted and task not in passed)
+
+
+def version_changes(version: CampaignVersion) -> VersionChanges | None:
+    if version.number == 1:
+        return None
+    rows = VersionTask.objects.filter(
+        version__campaign=version.campaign_id,
+        version__number__in=[version.number - 1, version.number],
+    ).values_list("version__number", "task_id", "task_digest", "verifier_digest")
+    old: dict[str, tuple[str, str]] = {}
+    new: dict[str, tuple[str, str]] = {}
+    for number, task, task_digest, verifier_digest in rows.order_by("position"):
+        (new if number == version.number else old)[task] = (task_digest, verifier_digest)
+    differing = [task for task in new if task in old and new[task] != old[task]]
+    return VersionChanges(
+        previous=version.number - 1,
+        added=tuple(task for task in new if task not in old),
+        removed=tuple(task for task in old if task not in new),
+        changed=tuple(task for task in differing if new[task][0] != old[task][0]),
+        verifier_changed=tuple(task for task in differing if new[task][0] == old[task][0]),
+    )
+
+
+def _originals(version: CampaignVersion) -> tuple[Original, ...]:
+    numbers = (
+        version.runs.exclude(regrade_of=None)
+        .values_list("regrade_of__version__number", flat=True)
+        .distinct()
+    )
+    path = f"/campaigns/{quote(version.campaign.name, safe='')}/"
+    return tuple(
+        Original(number, f"{path}?version={number}", f"/api/v1{path}report/?version={number}")
+        for number in sorted(numbers)
+    )
+
+
+def _review(version: CampaignVersion) -> Mapping[str, Any] | None:
+    """Named by a setting, because the verifier never imports the review app."""
+    summary: Mapping[str, Any] | None = import_string(settings.CACB_REVIEW_SUMMARY)(
+        version.campaign.name, version.number
+    )
+    return summary

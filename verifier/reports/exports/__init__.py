@@ -1,0 +1,102 @@
+"""A report in each format that `cacb report` and the API write."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from verifier import lookup
+from verifier.engine.errors import UserError
+from verifier.reports.exports import benchmarks, csv, html, junit, markdown, terminal
+from verifier.reports.report import Report
+
+
+@dataclass(frozen=True)
+class Export:
+    text: str
+    media_type: str
+    filename: str
+
+
+@dataclass(frozen=True)
+class Format:
+    media_type: str
+    suffix: str
+
+
+def _json(report: Report) -> str:
+    return json.dumps(report.to_json(), indent=2) + "\n"
+
+
+FORMATS = {
+    "table": Format("text/plain", "txt"),
+    "json": Format("application/json", "json"),
+    "csv": Format("text/csv", "csv"),
+    "markdown": Format("text/markdown", "md"),
+    "html": Format("text/html", "html"),
+    "junit": Format("application/xml", "xml"),
+    "humaneval": Format("application/jsonl", "results.jsonl"),
+    "swebench": Format("application/json", "swebench.json"),
+}
+
+WHOLE: dict[str, Callable[[Report], str]] = {
+    "table": terminal.write,
+    "json": _json,
+    "csv": csv.write,
+    "markdown": markdown.write,
+    "html": html.write,
+    "junit": junit.write,
+}
+
+# Other tools' files. They hold one participant, and have no place for a note.
+OF_ONE_PARTICIPANT: dict[str, Callable[[Report, str], str]] = {
+    "humaneval": benchmarks.humaneval,
+    "swebench": benchmarks.swebench,
+}
+
+
+def export(report: Report, format: str, participant: str | None = None) -> Export:
+    """`participant` narrows the report to that participant's rows, which keep their rank."""
+    if format not in FORMATS:
+        raise UserError(f"There is no format {format!r}.", f"Choose from {', '.join(FORMATS)}.")
+    if format in OF_ONE_PARTICIPANT:
+        text = OF_ONE_PARTICIPANT[format](report, _the_participant(report, format, participant))
+    else:
+        text = WHOLE[format](report if participant is None else narrowed(report, participant))
+    filename = f"{report.campaign}-v{report.version}.{FORMATS[format].suffix}"
+    return Export(text, f"{FORMATS[format].media_type}; charset=utf-8", filename)
+
+
+def narrowed(report: Report, participant: str) -> Report:
+    columns = [n for n, row in enumerate(report.results) if row.participant == participant]
+    if not columns:
+        raise lookup.NotFound(
+            f"{participant!r} has no results in version {report.version} of {report.campaign}.",
+            lookup.suggestion(participant, _participants(report)),
+        )
+    return replace(
+        report,
+        results=tuple(report.results[n] for n in columns),
+        grid=tuple(
+            replace(line, cells=tuple(line.cells[n] for n in columns)) for line in report.grid
+        ),
+    )
+
+
+def _participants(report: Report) -> list[str]:
+    return list(dict.fromkeys(row.participant for row in report.results))
+
+
+def _the_participant(report: Report, format: str, participant: str | None) -> str:
+    names = _participants(report if participant is None else narrowed(report, participant))
+    if len(names) != 1:
+        raise UserError(
+            f"The {format} format holds one participant's results.",
+            f"Name one with --participant: {', '.join(names)}." if names else "Submit a run first.",
+        )
+    if report.row(names[0]) is None:
+        raise UserError(
+            f"The {format} format holds first results, and {names[0]} has only post-hoc ones in "
+            f"version {report.version}.",
+            f"Ask for an earlier version, or run `cacb regrade {report.campaign}`.",
+        )
+    return names[0]

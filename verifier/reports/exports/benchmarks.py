@@ -1,0 +1,93 @@
+"""One participant's first results, in the files that other benchmarks' scripts read.
+
+Those scripts compute their own score from the entries. So each sample in a task's denominator gets
+an entry, whether or not an attempt stands behind it.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from verifier import storage
+from verifier.engine.result import Cause, Outcome, Result
+from verifier.formats import results, swebench_report
+from verifier.models import Standing
+from verifier.reports.report import Report, Status
+from verifier.reports.tallies import state_of
+
+WITHDRAWN = "Withdrawn: contamination was found later."
+MISSING = "The attempt was voided, or has not come back to this version."
+
+
+@dataclass(frozen=True)
+class Sample:
+    task: str
+    outcome: Outcome | None  # as it counts today; None while pending
+    cause: Cause = Cause.NONE
+    reason: str = ""
+    judged: Result | None = None  # only of a PASS or FAIL: other work may hold hidden material
+
+
+def humaneval(report: Report, participant: str) -> str:
+    store = storage.store()
+
+    def graded(sample: Sample) -> results.Graded:
+        result = sample.judged
+        work = (
+            results.sample_of(result.task_digest, result.workspace_digest, store) if result else {}
+        )
+        return results.Graded(sample.task, sample.outcome, sample.cause, sample.reason, work)
+
+    return "".join(results.humaneval_results(map(graded, _samples(report, participant))))
+
+
+def swebench(report: Report, participant: str) -> str:
+    attempts = [
+        swebench_report.Graded(
+            sample.task,
+            sample.outcome,
+            empty=bool(
+                sample.judged and sample.judged.workspace_digest and not sample.judged.changes
+            ),
+            invalid=sample.cause is Cause.INVALID,
+        )
+        for sample in _samples(report, participant)
+    ]
+    # The format has one entry for each task. With passes last, a task is resolved only if every
+    # sample passed, so handing in the best one first gains nothing.
+    attempts.sort(key=lambda attempt: attempt.outcome is Outcome.PASS)
+    document = swebench_report.swebench_report((line.id for line in report.grid), attempts)
+    if report.provisional:
+        document |= {"provisional": True, "provisional_reasons": report.provisional_reasons}
+    return json.dumps(document, indent=4) + "\n"
+
+
+def _samples(report: Report, participant: str) -> Iterator[Sample]:
+    standings = Standing.objects.filter(
+        version__campaign__name=report.campaign,
+        version__number=report.version,
+        participant__name=participant,
+        post_hoc=False,
+        voided=False,
+    )
+    seen: Counter[str] = Counter()
+    rows = standings.select_related("verdict").defer("verdict__envelope")
+    for standing in rows.order_by("pk").iterator(500):
+        seen[standing.task_id] += 1
+        yield _sample(standing)
+    row = report.row(participant)
+    for task, cell in row.cells.items() if row else ():
+        yield from [Sample(task, Outcome.PAUSED, Cause.PAUSED, MISSING)] * (
+            cell.samples - seen[task]
+        )
+
+
+def _sample(standing: Standing) -> Sample:
+    state = state_of(standing.outcome, standing.pending, standing.voided, standing.withdrawn)
+    if standing.withdrawn:
+        return Sample(standing.task_id, Outcome.REJECTED, Cause.CONTAMINATED, WITHDRAWN)
+    if state == Status.PENDING or (verdict := standing.verdict) is None:
+        return Sample(standing.task_id, None)
+    judged = verdict.result if state in (Status.PASS, Status.FAIL) else None
+    return Sample(standing.task_id, Outcome(state), Cause(verdict.cause), verdict.reason, judged)

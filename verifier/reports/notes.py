@@ -1,0 +1,66 @@
+"""The sentences that must stand beside a report's figures."""
+
+from collections.abc import Iterator, Sequence
+
+from verifier.engine.result import Identity, Isolation
+from verifier.engine.text import counted
+from verifier.reports.report import Row
+from verifier.reports.tallies import Tallies
+
+ISOLATION_NOTES = {
+    Isolation.OBJECTS: (
+        "Isolation is objects on some tasks: a candidate can forge a pass where a test lets the "
+        "candidate's objects judge themselves."
+    ),
+    Isolation.SHARED: (
+        "Isolation is shared on some tasks: their tests ran in the candidate's process, where a "
+        "determined candidate can forge a pass."
+    ),
+}
+
+
+def provisional_reasons(tallies: Tallies) -> Iterator[str]:
+    if tallies.pending:
+        yield f"{_are(tallies.pending, 'attempt')} pending."
+    if tallies.paused:
+        yield f"{_are(tallies.paused, 'attempt')} paused."
+    if tallies.contradicted:
+        yield f"{_are(tallies.contradicted, 'verdict')} contradicted by a replay."
+
+
+def row_notes(rows: Sequence[Row], isolation: Isolation) -> Iterator[str]:
+    if any(row.post_hoc for row in rows):
+        yield "A post-hoc row takes each task's latest run. It is never ranked."
+    if any(row.identity is Identity.DECLARED for row in rows):
+        yield "A declared identity rests on the word of staff: no receipt shows who made the work."
+    if isolation in ISOLATION_NOTES:
+        yield ISOLATION_NOTES[isolation]
+    if any(row.pass_at_attempted is not None for row in rows):
+        yield "A task that was not attempted counts as not passed."
+    if any(row.unreturned for row in rows):
+        yield "A ticket that has not come back counts as not passed."
+    if any(row.voided for row in rows):
+        yield "A voided attempt counts as not passed until it is made again."
+    if any(row.withdrawn for row in rows):
+        yield "A withdrawn attempt counts as REJECTED."
+    for row in rows:
+        samples = sum(cell.samples for cell in row.cells.values()) if row.metrics else 0
+        if short := [name for name, metric in row.metrics.items() if metric.n < samples]:
+            yield f"Not every attempt of {row.label} has a value for {', '.join(short)}."
+
+
+def elsewhere_notes(tallies: Tallies) -> Iterator[str]:
+    for participant, missing in sorted(tallies.elsewhere.items()):
+        yield (
+            f"{participant} has {counted(missing, 'first attempt')} in another version, which "
+            "this one does not count as passed. `cacb regrade` brings attempts into the newest."
+        )
+
+
+def version_notes(number: int, latest: int) -> Iterator[str]:
+    if number < latest:
+        yield f"Version {latest} is newer. Figures of different versions do not compare."
+
+
+def _are(number: int, noun: str) -> str:
+    return f"{counted(number, noun)} {'is' if number == 1 else 'are'}"

@@ -1,0 +1,166 @@
+"""Reads a version's attempts and tickets, and sorts them into first and latest runs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from django.db.models import Count, Exists, Min, OuterRef
+
+from verifier import firsts
+from verifier.engine.result import Cause
+from verifier.models import CampaignVersion, Standing, Ticket
+from verifier.reports.report import Status
+from verifier.reports.scores import Entry, Tally
+
+ByParticipant = defaultdict[str, dict[str, Tally]]  # and then by task id
+
+
+@dataclass
+class Tallies:
+    first: ByParticipant = field(default_factory=lambda: defaultdict(dict))
+    later: ByParticipant = field(default_factory=lambda: defaultdict(dict))  # the latest run only
+    # Over all attempts, those of a post-hoc run that is not the latest too.
+    pending: int = 0
+    paused: int = 0
+    contradicted: int = 0
+    elsewhere: Counter[str] = field(default_factory=Counter)  # first attempts, by participant
+
+
+def state_of(outcome: str, pending: bool, voided: bool, withdrawn: bool) -> str:
+    """How an attempt counts today."""
+    if voided:
+        return Status.VOIDED
+    if withdrawn:
+        return Status.REJECTED
+    return Status.PENDING if pending else outcome
+
+
+def read_tallies(version: CampaignVersion, tasks: Collection[str]) -> Tallies:
+    """A few queries, with no lock on the workers.
+
+    Their order matters: an attempt that arrives between two of them can only enlarge a first
+    run's denominator for a moment, never shrink one.
+    """
+    owed = [debt for debt in _owed(version) if debt.task in tasks]
+    tallies = _attempts(version)
+    _add_owed(tallies, version, owed)
+    _add_later_tickets(tallies, version)
+    _add_places(tallies, version)
+    return tallies
+
+
+def _attempts(version: CampaignVersion) -> Tallies:
+    tallies = Tallies()
+    latest: dict[tuple[str, str], int] = {}
+    rows = version.standings.order_by("pk").values_list(
+        "participant__name",
+        "task_id",
+        "post_hoc",
+        "run_number",
+        "outcome",
+        "cause",
+        "identity",
+        "verdict_id",
+        "metrics",
+        "pending",
+        "voided",
+        "withdrawn",
+        "contradicted",
+    )
+    for participant, task, post_hoc, run, outcome, cause, *rest in rows.iterator(5000):
+        identity, verdict, metrics, pending, voided, withdrawn, contradicted = rest
+        state = state_of(outcome, pending, voided, withdrawn)
+        cause = Cause.CONTAMINATED.value if withdrawn else cause
+        entry = Entry(state, cause, identity, verdict, metrics, withdrawn, contradicted)
+        tallies.pending += pending
+        tallies.paused += state == Status.PAUSED
+        tallies.contradicted += contradicted
+        if not post_hoc:
+            tallies.first[participant].setdefault(task, Tally()).entries.append(entry)
+            continue
+        if run > latest.get((participant, task), -1):
+            latest[participant, task] = run
+            tallies.later[participant][task] = Tally()
+        if run == latest[participant, task]:
+            # A voided attempt keeps its place here too, or voiding would uncover an earlier pass.
+            tallies.later[participant][task].entries.append(entry)
+            tallies.later[participant][task].places += 1
+    return tallies
+
+
+class _Owed(NamedTuple):
+    participant: str
+    task: str
+    since: int  # the version that issued the earliest ticket
+    tickets: int
+
+
+def _owed(version: CampaignVersion) -> list[_Owed]:
+    """First-run tickets that are still out, whichever version issued them."""
+    out = firsts.unreturned(version.campaign)
+    issued = (
+        Ticket.objects.filter(version_task__version__campaign=version.campaign_id, post_hoc=False)
+        .values_list("participant", "participant__name", "version_task__task_id")
+        .annotate(Min("version_task__version__number"))
+    )
+    return [
+        _Owed(name, task, since, out[participant, task])
+        for participant, name, task, since in issued
+        if (participant, task) in out
+    ]
+
+
+def _add_owed(tallies: Tallies, version: CampaignVersion, owed: list[_Owed]) -> None:
+    # A ticket counts in the version that issued it, and wherever its participant has a first row:
+    # a new version must not be a way to lose it.
+    present = {*tallies.first, *(debt.participant for debt in owed if debt.since == version.number)}
+    for participant, task, since, tickets in owed:
+        if participant in present:
+            by_task = tallies.first[participant]
+            if since <= version.number or task in by_task:
+                by_task.setdefault(task, Tally()).unreturned = tickets
+
+
+def _add_later_tickets(tallies: Tallies, version: CampaignVersion) -> None:
+    """A post-hoc ticket alone is not a run. It counts once a run is submitted without it."""
+    run_since = Standing.objects.filter(
+        version__campaign=version.campaign_id,
+        version__number__lte=version.number,
+        task_id=OuterRef("version_task__task_id"),
+        participant=OuterRef("participant"),
+        post_hoc=True,
+        run__regrade_of=None,
+        run__created_at__gte=OuterRef("created_at"),
+    )
+    tickets = Ticket.objects.filter(
+        Exists(run_since),
+        version_task__version__campaign=version.campaign_id,
+        post_hoc=True,
+        attempts=None,
+        uses=None,
+    )
+    for participant, task in tickets.values_list("participant__name", "version_task__task_id"):
+        if tally := tallies.later.get(participant, {}).get(task):
+            tally.unreturned += 1
+
+
+def _add_places(tallies: Tallies, version: CampaignVersion) -> None:
+    """Sizes each first run over all versions, since its tickets may come back to different ones."""
+    places = (
+        Standing.objects.filter(
+            version__campaign=version.campaign_id,
+            post_hoc=False,
+            run__regrade_of=None,
+            attempt__replaces=None,
+        )
+        .values_list("participant__name", "task_id")
+        .annotate(Count("pk"))
+    )
+    for participant, task, count in places.iterator(5000):
+        if tally := tallies.first.get(participant, {}).get(task):
+            tally.places = count
+            if count > len(tally.entries):
+                tallies.elsewhere[participant] += count - len(tally.entries)
+        elif task in tallies.later.get(participant, ()):
+            tallies.elsewhere[participant] += count
