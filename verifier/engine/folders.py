@@ -44,6 +44,20 @@ def read_folder(folder: Path, store: Store, skip: Callable[[str], bool] = lambda
         ) from error
 
 
+def read_entry(read: Callable[[int], bytes], size: int, executable: bool, store: Store) -> Entry:
+    """A file past the bound gets its digest, but is neither held in memory nor stored."""
+    if size <= bounds.FILE_BYTES:
+        return file_entry(read(size), store, executable=executable)
+    return Entry(Kind.FILE, executable, digest_stream(read, size), size)
+
+
+def digest_stream(read: Callable[[int], bytes], size: int) -> str:
+    hasher = hashlib.sha256()
+    for done in range(0, size, bounds.MIB):
+        hasher.update(read(min(bounds.MIB, size - done)))
+    return PREFIX + hasher.hexdigest()
+
+
 def _walk(root: Path, prefix: str, skip: Callable[[str], bool], tally: Tally) -> Iterator[str]:
     names = []
     with os.scandir(os.path.join(root, prefix)) as listing:
@@ -72,8 +86,4 @@ def _read(name: str, store: Store) -> Entry:
     # The flags hold even if the file was swapped for a link or a pipe since it was listed.
     with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
         status = os.fstat(file.fileno())
-        executable = bool(status.st_mode & stat.S_IXUSR)
-        if status.st_size > bounds.FILE_BYTES:
-            digest = PREFIX + hashlib.file_digest(file, "sha256").hexdigest()
-            return Entry(Kind.FILE, executable, digest, status.st_size)
-        return file_entry(file.read(status.st_size), store, executable=executable)
+        return read_entry(file.read, status.st_size, bool(status.st_mode & stat.S_IXUSR), store)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from verifier.engine import bounds
 from verifier.engine.store import Store
 from verifier.engine.text import printable
-from verifier.engine.tree import Entry, Kind
+from verifier.engine.tree import Entry, Kind, Tree
 
 # These would let one path pass for another in a pattern, a diff or a terminal.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
@@ -47,6 +47,11 @@ def require_plain(path: str) -> None:
         raise Unusable(f"The path {shown(path)} holds a control character.")
     if any(len(name) > bounds.NAME_BYTES for name in path.encode().split(b"/")):
         raise Unusable(f"A name in {shown(path)} is over {bounds.NAME_BYTES} bytes long.")
+
+
+def require_no_clash(tree: Tree) -> None:
+    if clashes := tree.folders.intersection(tree):
+        raise Unusable(f"{shown(min(clashes))} is a file or link, and also a folder.")
 
 
 def link_target(entry: Entry, store: Store) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from verifier.engine import bounds
 from verifier.engine.errors import UserError
 from verifier.engine.folders import read_folder
+from verifier.engine.patching import apply_patch
 from verifier.engine.paths import Links, Unusable, require_plain, shown
 from verifier.engine.patterns import is_litter
 from verifier.engine.result import Isolation
@@ -181,8 +182,6 @@ def _require_check_files(spec: TaskSpec, files: Tree, place: str) -> None:
 
 
 def _patched(start: Tree, patch: bytes, store: Store, place: str) -> Tree:
-    from verifier.engine.patching import apply_patch
-
     try:
         patched = apply_patch(patch, start, store)
         for path in patched.tree.keys() - start.keys():
@@ -191,6 +190,11 @@ def _patched(start: Tree, patch: bytes, store: Store, place: str) -> Tree:
         raise UserError(
             f"{place}solution.patch: {error}", "Make it with `git diff --binary` in workspace/."
         ) from None
+    if patched.touched:
+        raise UserError(
+            f"{place}solution.patch lacks the contents of {shown(patched.touched[0])}.",
+            "Make it with `git diff --binary` in workspace/.",
+        )
     return patched.tree
 
 

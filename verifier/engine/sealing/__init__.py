@@ -1,21 +1,21 @@
-"""Turns a folder, an archive or a patch into a workspace over the content-addressed store."""
+"""Turns a folder, an archive or a patch into a workspace over the content-addressed store.
 
-from collections.abc import Mapping
-from dataclasses import replace
+Equal trees get equal digests however they arrived. What cannot make a workspace is still sealed,
+with a `problem`, so that it fails validity and stays in the denominator.
+"""
 
 from verifier.engine.sealing.sealed import Form, Sealed
-from verifier.engine.sealing.workspace import settle
-from verifier.engine.store import Store
-from verifier.engine.task import Task
-from verifier.engine.tree import Tree
+from verifier.engine.sealing.stored import reseal, seal_files, submitted_bytes
+from verifier.engine.sealing.work import WORK_SUFFIXES, seal, seal_patch, submitted_digest
 
-__all__ = ["Form", "Sealed", "seal_files"]
-
-
-def seal_files(files: Mapping[str, bytes], task: Task, store: Store) -> Sealed:
-    """Lays `files` over the starting workspace. A file that is replaced keeps its mode."""
-    tree = Tree.of_files(files, store)
-    sealed = Sealed(tree.save(store), Form.FILES, None)
-    runnable = {p for p in tree if p in task.start and task.start[p].executable}
-    tree = Tree({p: replace(e, executable=p in runnable) for p, e in tree.items()})
-    return settle(sealed, task.start.overlay(tree), task, store)
+__all__ = [
+    "WORK_SUFFIXES",
+    "Form",
+    "Sealed",
+    "reseal",
+    "seal",
+    "seal_files",
+    "seal_patch",
+    "submitted_bytes",
+    "submitted_digest",
+]

@@ -15,7 +15,7 @@ class Form(StrEnum):
     FILES = "files"  # laid over the starting workspace, as a benchmark's sample is
     PATCH = "patch"
     ARCHIVE = "archive"
-    REFUSED = "refused"  # past a bound, so only the reason is kept
+    REFUSED = "refused"  # past a bound, so only its digest and the reason are kept
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,6 @@ class Sealed:
             needed = original_blobs(self.recipe, store)
         elif self.form in (Form.FOLDER, Form.FILES):
             trees.append(self.submitted)
-        else:
+        elif self.form == Form.PATCH:
             needed = {self.submitted}
         return needed.union(*(Tree.load(store, tree).blobs() for tree in trees if tree))

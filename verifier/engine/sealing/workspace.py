@@ -12,10 +12,18 @@ from verifier.engine.text import counted
 from verifier.engine.tree import Kind, Tree
 
 
-def settle(sealed: Sealed, files: Tree, task: Task, store: Store) -> Sealed:
-    """Completes `sealed` with the workspace that `files` make, or the reason that there is none."""
+def settle(
+    sealed: Sealed, files: Tree, task: Task, store: Store, beside: Tree | None = None
+) -> Sealed:
+    """Completes `sealed` with the workspace that `files` make, or the reason that there is none.
+
+    `beside` is the litter that lay outside an archive's top folder.
+    """
     dropped = Tree({path: files[path] for path in files if is_dropped(path, task)})
     workspace = files.without(dropped) if dropped else files
+    notes = sealed.notes + _dropped_notes(dropped)
+    if beside:
+        dropped = dropped.overlay(beside.within("(beside the top folder)"))
     if task.public and _leaves_public_out(workspace, task):
         workspace = task.public.overlay(workspace)
     try:
@@ -30,7 +38,7 @@ def settle(sealed: Sealed, files: Tree, task: Task, store: Store) -> Sealed:
         sealed,
         workspace=workspace.save(store),
         ignored=dropped.save(store) if dropped else None,
-        notes=sealed.notes + _dropped_note(dropped),
+        notes=notes,
         touched=tuple(path for path in sealed.touched if not is_dropped(path, task)),
     )
 
@@ -73,12 +81,18 @@ def _require_links_inside(workspace: Tree, task: Task, store: Store) -> None:
             )
 
 
-def _dropped_note(dropped: Tree) -> tuple[str, ...]:
+def _dropped_notes(dropped: Tree) -> tuple[str, ...]:
     if not dropped:
         return ()
     tops = sorted({_dropped_top(path) for path in dropped})
     names = ", ".join(map(shown, tops[:5])) + (", …" if len(tops) > 5 else "")
-    return (f"Left out {counted(len(dropped), 'ignored file')}: {names}.",)
+    note = f"Left out {counted(len(dropped), 'ignored file')}: {names}."
+    if huge := [path for path, entry in dropped.items() if entry.size > bounds.FILE_BYTES]:
+        return note, (
+            f"Too large to search for contamination: {counted(len(huge), 'ignored file')}, "
+            f"such as {shown(huge[0])}."
+        )
+    return (note,)
 
 
 def _dropped_top(path: str) -> str:

@@ -1,0 +1,133 @@
+"""Reads an archive into a tree. No member's name is ever used as a path on disk."""
+
+import gzip
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import IO
+
+from verifier.engine import bounds
+from verifier.engine.folders import Tally, read_entry
+from verifier.engine.paths import Unusable, require_inside, require_no_clash, shown
+from verifier.engine.patterns import is_by_product
+from verifier.engine.sealing.members import Member, Type
+from verifier.engine.sealing.original import Span
+from verifier.engine.sealing.tars import GZIP_MAGIC, is_tar, tar_members
+from verifier.engine.sealing.zips import is_zip, zip_members
+from verifier.engine.store import Store
+from verifier.engine.task import Task
+from verifier.engine.text import printable
+from verifier.engine.tree import Entry, Kind, Tree
+
+_DAMAGE = (
+    ValueError, EOFError, NotImplementedError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile,
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    files: Tree
+    beside: Tree  # litter that lay outside the top folder
+    notes: tuple[str, ...]
+    spans: tuple[Span, ...]
+
+
+def is_archive(start: bytes) -> bool:
+    return start.startswith(GZIP_MAGIC) or is_zip(start) or is_tar(start)
+
+
+def unpack(file: IO[bytes], task: Task, store: Store) -> Unpacked:
+    """Raises Unusable if the archive is damaged, unsafe or past a bound."""
+    try:
+        # A first pass reads only the names and sizes, so that a refused archive is not unpacked.
+        for _ in _checked_members(file):
+            pass
+        files, modeless, spans = _read(file, store)
+    except _DAMAGE as error:
+        raise Unusable(f"The archive is damaged: {printable(str(error), 200)}.") from None
+    require_no_clash(files)
+
+    beside, notes, top = Tree(), [], _wrapper(files, task)
+    if top:
+        beside = Tree({path: e for path, e in files.items() if not path.startswith(top)})
+        files = files.under(top)
+        notes.append(f"Unwrapped the archive's top folder, {shown(top)}.")
+    if modeless:
+        files = Tree(
+            (path, _with_mode_of(task.start.get(path), entry) if top + path in modeless else entry)
+            for path, entry in files.items()
+        )
+        notes.append("The archive records no file modes, so the starting ones were kept.")
+    return Unpacked(files, beside, tuple(notes), tuple(spans))
+
+
+def _checked_members(file: IO[bytes]) -> Iterator[tuple[str, Member]]:
+    """The files and links, each under its path."""
+    size = file.seek(0, os.SEEK_END)
+    tally = Tally(min(bounds.EXPANSION_ALLOWANCE + bounds.EXPANSION * size, bounds.SUBMITTED_BYTES))
+    file.seek(0)
+    members = zip_members(file) if is_zip(file.read(4)) else tar_members(file, tally.most_bytes)
+    seen: set[str] = set()
+    folders: set[str] = set()
+    for member in members:
+        path = _path(member.name)
+        tally.add(member.size)
+        if member.type is Type.FOLDER and not path:
+            continue
+        require_inside(path)
+        if path in seen or (path in folders and member.type is not Type.FOLDER):
+            raise Unusable(f"The archive holds {shown(path)} twice.")
+        if member.type is Type.FOLDER:
+            folders.add(path)
+        elif member.type is Type.SPECIAL:
+            if not is_by_product(path):
+                raise Unusable(f"{shown(path)} is a device, pipe or socket.")
+        elif member.type is Type.HARD_LINK and _path(member.target) not in seen:
+            raise Unusable(f"{shown(path)} is a hard link to a file that the archive lacks.")
+        else:
+            seen.add(path)
+            yield path, member
+
+
+def _path(name: str) -> str:
+    """Without `./` and doubled slashes, so that two spellings of one path count as duplicates."""
+    parts = "/".join(part for part in name.split("/") if part not in ("", "."))
+    return "/" + parts if name.startswith("/") else parts
+
+
+def _read(file: IO[bytes], store: Store) -> tuple[Tree, set[str], list[Span]]:
+    files: dict[str, Entry] = {}
+    modeless: set[str] = set()
+    spans: list[Span] = []
+    for path, member in _checked_members(file):
+        if member.type is Type.HARD_LINK:
+            files[path] = files[_path(member.target)]
+            continue
+        entry = read_entry(member.read, member.size, bool(member.executable), store)
+        if entry.size != member.size:
+            raise ValueError(f"{shown(path)} is cut short")
+        files[path] = replace(entry, kind=Kind.LINK) if member.type is Type.LINK else entry
+        if member.executable is None:
+            modeless.add(path)
+        if member.span:
+            spans.append(Span(*member.span, path, entry.executable))
+    return Tree(files), modeless, spans
+
+
+def _wrapper(files: Tree, task: Task) -> str:
+    """The single top folder, with its slash, unless the task has a use for that name."""
+    tops = [top for top in {path.partition("/")[0] for path in files} if not is_by_product(top)]
+    if len(tops) != 1 or tops[0] in files:
+        return ""
+    if any(tops[0] in tree or tops[0] in tree.folders for tree in (task.start, task.reference)):
+        return ""
+    return tops[0] + "/"
+
+
+def _with_mode_of(start: Entry | None, entry: Entry) -> Entry:
+    """Such an archive can only hold a link as a file with the link's target in it."""
+    if start is None:
+        return entry
+    return start if start.digest == entry.digest else replace(entry, executable=start.executable)

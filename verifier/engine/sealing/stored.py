@@ -1,0 +1,74 @@
+"""Seals what is already in memory or in the store: a sample's files, or an earlier submission."""
+
+import io
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+
+from verifier.engine import bounds
+from verifier.engine.digests import digest_bytes
+from verifier.engine.errors import VerifierFault
+from verifier.engine.folders import read_entry
+from verifier.engine.paths import Unusable, require_inside, require_no_clash
+from verifier.engine.sealing.original import write_original
+from verifier.engine.sealing.sealed import Form, Sealed
+from verifier.engine.sealing.work import seal_archive, seal_patch
+from verifier.engine.sealing.workspace import settle
+from verifier.engine.store import Store
+from verifier.engine.task import Task
+from verifier.engine.tree import Tree
+
+
+def seal_files(files: Mapping[str, bytes], task: Task, store: Store) -> Sealed:
+    """Lays `files` over the starting workspace. A file that is replaced keeps its mode."""
+    tree = Tree(
+        (path, read_entry(io.BytesIO(data).read, len(data), False, store))
+        for path, data in files.items()
+    )
+    try:
+        for path in tree:
+            require_inside(path)
+        require_no_clash(tree)
+    except Unusable as error:
+        return Sealed(digest_bytes(str(error).encode()), Form.REFUSED, None, str(error))
+    return _laid_over(tree, task, store)
+
+
+def reseal(sealed: Sealed, task: Task, store: Store) -> Sealed:
+    """Seals again from the bytes as submitted, trusting nothing that was derived from them."""
+    fresh = Sealed(sealed.submitted, sealed.form, None, recipe=sealed.recipe)
+    match Form(sealed.form):
+        case Form.FILES:
+            return _laid_over(Tree.load(store, sealed.submitted), task, store)
+        case Form.FOLDER:
+            return settle(fresh, Tree.load(store, sealed.submitted), task, store)
+        case Form.PATCH:
+            return seal_patch(store.get(sealed.submitted), task, store)
+        case Form.REFUSED:
+            return replace(fresh, problem=sealed.problem or "The submission was refused.")
+        case Form.ARCHIVE:
+            try:
+                with tempfile.SpooledTemporaryFile(32 * bounds.MIB) as file:
+                    write_original(sealed.recipe or "", sealed.submitted, store, file)
+                    return seal_archive(file, fresh, task, store)[0]
+            except OSError as error:
+                raise VerifierFault(
+                    f"Cannot write a temporary file: {error.strerror}.",
+                    "Make room in the temporary folder, or set TMPDIR.",
+                ) from error
+
+
+def submitted_bytes(sealed: Sealed, store: Store) -> bytes:
+    """The patch or archive exactly as it came; for a folder or a sample, its top manifest."""
+    if sealed.recipe is None:
+        return store.get(sealed.submitted)
+    out = io.BytesIO()
+    write_original(sealed.recipe, sealed.submitted, store, out)
+    return out.getvalue()
+
+
+def _laid_over(files: Tree, task: Task, store: Store) -> Sealed:
+    sealed = Sealed(files.save(store), Form.FILES, None)
+    runnable = {path for path in files if path in task.start and task.start[path].executable}
+    files = Tree({path: replace(e, executable=path in runnable) for path, e in files.items()})
+    return settle(sealed, task.start.overlay(files), task, store)
