@@ -75,7 +75,10 @@ def run_agent(command: Sequence[str], work: Path, timeout: float | None, echo: i
     finally:
         _end_group(agent)
     relay.join(GRACE_SECONDS)  # a child that left the group may hold the pipe open for ever
-    output = bytes(kept)
-    if len(output) > MAX_TRANSCRIPT:
-        output = output[: MAX_TRANSCRIPT - len(CUT_MARK)] + CUT_MARK
-    return Ending(state, detail, output, interrupted)
+    return Ending(state, detail, capped(bytes(kept)), interrupted)
+
+
+def capped(transcript: bytes) -> bytes:
+    if len(transcript) <= MAX_TRANSCRIPT:
+        return transcript
+    return transcript[: MAX_TRANSCRIPT - len(CUT_MARK)] + CUT_MARK

@@ -48,6 +48,12 @@ def pretty(document: Any) -> bytes:
     return json.dumps(document, indent=2).encode() + b"\n"
 
 
+def require_writable(path: Path) -> None:
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise UserError(f"Cannot write {path}.", "Name a file in a folder that you can write to.")
+
+
 @contextmanager
 def writing(path: Path, *, private: bool = False, replace: bool = True) -> Iterator[BinaryIO]:
     """A file that appears at `path` whole, or not at all.
