@@ -1,0 +1,142 @@
+"""Reads HumanEval, MBPP and EvalPlus samples, and SWE-bench predictions, as submissions."""
+
+import difflib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from verifier.engine.errors import UserError
+from verifier.engine.sealing import Sealed, seal_files, seal_patch
+from verifier.engine.store import Store
+from verifier.engine.task import Task
+from verifier.formats.records import (
+    KEY,
+    VALUE,
+    Record,
+    kind_of,
+    read_records,
+    starts_like_json,
+    text_field,
+)
+
+# The one file of an imported function task. It starts as the benchmark's prompt.
+PROGRAM = "solution.py"
+
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+
+class Form(StrEnum):
+    """The field that holds the work. Where a record has several, the first here wins."""
+
+    PATCH = "model_patch"
+    SOLUTION = "solution"  # the whole program
+    COMPLETION = "completion"  # what follows the prompt
+
+
+@dataclass(frozen=True)
+class Submission:
+    task: str
+    participant: str | None  # only predictions name one
+    place: str
+    form: Form
+    text: str
+
+    def seal(self, task: Task, store: Store) -> Sealed:
+        if self.form is Form.PATCH:
+            return seal_patch(_encode(self.text), task, store)
+        if PROGRAM not in task.start:
+            raise UserError(
+                f'The sample at {self.place} has a "{self.form}", but task {task.id} has no '
+                f"{PROGRAM} in its starting workspace to put it in.",
+                f'Give this task\'s work as "{Form.PATCH}", or as a folder or an archive.',
+            )
+        prompt = store.get(task.start[PROGRAM].digest) if self.form is Form.COMPLETION else b""
+        return seal_files({PROGRAM: prompt + _encode(self.text)}, task, store)
+
+
+def is_samples_file(path: Path) -> bool:
+    """Tells a samples or predictions file from a folder, an archive or a patch."""
+    named = path.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
+    return path.is_file() and (named or starts_like_json(path))
+
+
+def read_submissions(path: Path, task_ids: Collection[str]) -> Iterator[Submission]:
+    """Yields a submission for each record, in order. A bad record raises when it is reached."""
+    spellings = _spellings(task_ids)
+    empty = True
+    for place, record in read_records(path):
+        empty = False
+        given = _given_id(path, place, record)
+        task = given if given in task_ids else spellings.get(given.strip().casefold())
+        if task is None:
+            raise _unknown_task(path, place, given, task_ids)
+        form, text = _work(path, place, record)
+        participant = None
+        if record.get("model_name_or_path") is not None:
+            participant = text_field(path, place, record, "model_name_or_path").strip() or None
+        yield Submission(task, participant, place, form, text)
+    if empty:
+        raise UserError(f"{path} holds no samples.", "Check that the run which wrote it finished.")
+
+
+def _spellings(task_ids: Collection[str]) -> dict[str, str | None]:
+    """MBPP's tools write one task as 2, "2", "Mbpp/2" or "mbpp/2". None marks an ambiguous one."""
+    spellings: dict[str, str | None] = {}
+    for task in task_ids:
+        number = task.rpartition("/")[2]
+        for spelling in {task.casefold(), *([number] if number.isdecimal() else [])}:
+            spellings[spelling] = None if spelling in spellings else task
+    return spellings
+
+
+def _given_id(path: Path, place: str, record: Record) -> str:
+    for name in ("task_id", "instance_id", KEY):
+        value = record.get(name)
+        if isinstance(value, str) or type(value) is int:
+            return str(value)
+        if value is not None:
+            raise UserError(
+                f'{path}, {place}: "{name}" is {kind_of(value)}.',
+                "It has to be a string or a whole number.",
+            )
+    raise UserError(
+        f'{path}, {place}: "task_id" is missing.',
+        'Each sample needs a "task_id", and each SWE-bench prediction an "instance_id".',
+    )
+
+
+def _unknown_task(path: Path, place: str, given: str, task_ids: Collection[str]) -> UserError:
+    given = given[:200]
+    nearest = difflib.get_close_matches(given, task_ids, n=1, cutoff=0)
+    hint = f' The nearest id is "{nearest[0]}".' if nearest else ""
+    return UserError(
+        f'{path}, {place}: unknown task "{given}".{hint}',
+        "Mend the id or remove the record, or check that the file is for these tasks.",
+    )
+
+
+def _work(path: Path, place: str, record: Record) -> tuple[Form, str]:
+    present = [form for form in Form if form in record]
+    for form in present:
+        if record[form] is not None:
+            return form, text_field(path, place, record, form)
+    # A model that gave no answer has still made an attempt, which must count against it.
+    if present:
+        return present[0], ""
+    if VALUE in record and isinstance(text := record[VALUE], str | None):
+        is_patch = not text or text.lstrip().startswith(("diff ", "--- "))
+        return Form.PATCH if is_patch else Form.COMPLETION, text or ""
+    wanted = f'"{Form.PATCH}"' if "instance_id" in record else '"completion" (or "solution")'
+    raise UserError(
+        f"{path}, {place}: {wanted} is missing.",
+        'Add it. For a task that the model did not answer, give "" or null.',
+    )
+
+
+def _encode(text: str) -> bytes:
+    # Tools that read a patch of a non-UTF-8 file keep its bytes as escaped surrogates.
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "surrogatepass")
