@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from verifier.engine.errors import UserError, VerifierFault
-from verifier.engine.runtime_interpreters import (
+from verifier.engine.runtime.interpreters import (
     Interpreter,
     find_interpreter,
     how_to_install,
@@ -53,6 +53,11 @@ class Runtime:
     prefix: Path  # the interpreter's base prefix
     executable: Path  # no link, and under `prefix`
     packages: Path | None  # a site-packages folder whose scripts start #!/runtime/bin/python
+
+
+def runtime_of(interpreter: Interpreter, pins: tuple[str, ...], packages: Path | None) -> Runtime:
+    lock = RuntimeLock(interpreter.version, platform.machine(), pins)
+    return Runtime(lock, interpreter.prefix, interpreter.executable, packages)
 
 
 def default_runtime() -> Runtime:
@@ -139,16 +144,14 @@ def _pin(interpreter: Interpreter, requirements: Sequence[str]) -> tuple[str, ..
     if not requirements:
         return ()
     # Most tasks have no packages, and need not wait for this import.
-    from verifier.engine.runtime_packages import pin
+    from verifier.engine.runtime.packages import pin
 
     return pin(interpreter, requirements)
 
 
 def _build(interpreter: Interpreter, pins: tuple[str, ...]) -> Runtime:
-    folder = None
-    if pins:
-        from verifier.engine.runtime_packages import install
+    if not pins:
+        return runtime_of(interpreter, (), None)
+    from verifier.engine.runtime.packages import install
 
-        folder = install(interpreter, pins)
-    lock = RuntimeLock(interpreter.version, platform.machine(), pins)
-    return Runtime(lock, interpreter.prefix, interpreter.executable, folder)
+    return runtime_of(interpreter, pins, install(interpreter, pins))
