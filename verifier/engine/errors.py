@@ -10,7 +10,8 @@ class UserError(Exception):
         self.remedy = remedy
 
     def __str__(self) -> str:
-        return f"{self.problem} {self.remedy}".strip()
+        gap = "\n" if "\n" in self.problem else " "
+        return f"{self.problem}{gap}{self.remedy}".strip()
 
 
 class VerifierFault(UserError):

@@ -1,0 +1,80 @@
+"""Compares what a command printed with what it should have. Each says where they first differ."""
+
+import json
+import math
+import re
+from decimal import Decimal
+from itertools import zip_longest
+from typing import Any
+
+from verifier.engine.spec import CommandCheck
+from verifier.engine.text import printable
+
+_NUMBER = re.compile(rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
+
+
+def difference(check: CommandCheck, printed: bytes, expected: bytes) -> str:
+    """Empty when they agree."""
+    match check.compare:
+        case "exact":
+            return _first("Line", printed.split(b"\n"), expected.split(b"\n"))
+        case "trimmed":
+            return _first("Line", _trimmed(printed), _trimmed(expected))
+        case "tokens":
+            return _first("Token", printed.split(), expected.split(), check.tolerance)
+        case "json":
+            return _json_difference(printed, expected)
+
+
+def _trimmed(text: bytes) -> list[bytes]:
+    return [line.rstrip() for line in text.rstrip().split(b"\n")]
+
+
+def _first(
+    unit: str, printed: list[bytes], expected: list[bytes], tolerance: float | None = None
+) -> str:
+    for number, (got, wanted) in enumerate(zip_longest(printed, expected), 1):
+        if got != wanted and not _close(got, wanted, tolerance):
+            return f"{unit} {number} is {_quoted(got)}, and should be {_quoted(wanted)}."
+    return ""
+
+
+def _quoted(text: bytes | None) -> str:
+    return "absent" if text is None else printable(repr(text[:300].decode(errors="replace")), 200)
+
+
+def _close(got: bytes | None, wanted: bytes | None, tolerance: float | None) -> bool:
+    """Within the tolerance, absolutely or relative to the expected number."""
+    if tolerance is None or not all(text and _NUMBER.fullmatch(text) for text in (got, wanted)):
+        return False
+    assert got and wanted
+    a, b = float(got), float(wanted)
+    return math.isfinite(a) and math.isfinite(b) and abs(a - b) <= tolerance * max(1.0, abs(b))
+
+
+def _json_difference(printed: bytes, expected: bytes) -> str:
+    try:
+        wanted = _parse(expected)
+    except (ValueError, ArithmeticError, RecursionError):
+        return "The expected output is not JSON."
+    try:
+        return "" if _parse(printed) == wanted else "The JSON values differ."
+    except (ValueError, ArithmeticError, RecursionError) as error:
+        return f"The output is not one JSON value ({getattr(error, 'msg', 'it cannot be read')})."
+
+
+def _parse(text: bytes) -> Any:
+    # Numbers are wrapped because in Python `true` equals 1. 1.0 still equals 1.
+    return json.loads(
+        text,
+        parse_int=lambda digits: ("number", Decimal(digits)),
+        parse_float=lambda digits: ("number", Decimal(digits)),
+        parse_constant=lambda name: ("constant", name),
+        object_pairs_hook=_object,
+    )
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) != len(pairs):
+        raise json.JSONDecodeError("a key is repeated", "", 0)
+    return members

@@ -1,0 +1,108 @@
+"""What a check is given, and what it gives back."""
+
+import posixpath
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from verifier.engine.digests import digest_bytes
+from verifier.engine.errors import VerifierFault
+from verifier.engine.guest.cell import WORKSPACE
+from verifier.engine.result import Case, CaseStatus, Note
+from verifier.engine.runtime import Runtime
+from verifier.engine.sandbox.limits import Budget
+from verifier.engine.sandbox.world import has_program
+from verifier.engine.spec import BaseCheck
+from verifier.engine.store import Store
+from verifier.engine.task import Task
+from verifier.engine.text import printable
+from verifier.engine.tree import Tree
+
+Spec = TypeVar("Spec", bound=BaseCheck, covariant=True)
+
+_MOST_SUMMARY = 500
+_MOST_EVIDENCE = 10_000
+_MOST_LABELS = 12
+
+
+@dataclass(frozen=True)
+class FrozenCheck:
+    cases: tuple[str, ...]  # all must pass
+    learned: Mapping[str, Any]  # JSON data that the kind of check took from the reference's run
+
+
+@dataclass(frozen=True)
+class CheckJob(Generic[Spec]):
+    task: Task
+    check: Spec
+    frozen: FrozenCheck | None  # None on the reference's first run, from which it is learned
+    workspace: Tree
+    runtime: Runtime
+    store: Store
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.task.limits.cpu_seconds, self.task.limits.memory_mb)
+
+    @property
+    def pythonpath(self) -> list[str]:
+        folders = self.task.runtime.pythonpath
+        return [posixpath.normpath(f"{WORKSPACE}/{folder}") for folder in folders]
+
+    @property
+    def env(self) -> dict[str, str]:
+        """What the candidate's sandbox adds to its environment."""
+        return {"PYTHONPATH": ":".join(self.pythonpath), **self.task.runtime.env}
+
+    def case(
+        self,
+        id: str,
+        status: CaseStatus,
+        summary: str = "",
+        evidence: Iterable[Sequence[str]] = (),
+        output: str = "",
+    ) -> Case:
+        """A case of this check, its text made safe and bounded."""
+        labelled = [
+            (printable(label, 40), printable(text, _MOST_EVIDENCE)) for label, text in evidence
+        ]
+        return Case(
+            self.check.path,
+            printable(id),
+            self.check.visibility,
+            status,
+            printable(summary, _MOST_SUMMARY),
+            tuple(pair for pair in labelled[:_MOST_LABELS] if pair[1]),
+            output,
+        )
+
+    def require_programs(self, *commands: Sequence[str] | None) -> None:
+        """A worker that lacks a command's program is at fault, and the candidate is not."""
+        for program in (argv[0] for argv in commands if argv):
+            if "/" not in program and not has_program(program, self.runtime):
+                raise VerifierFault(
+                    f"A check runs `{printable(program)}`, which this machine does not have.",
+                    "Install it in /usr/bin or /usr/local/bin, or add it to the task's runtime.",
+                )
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    """The cases that were seen, in any order. A frozen case that is not among them was not run.
+
+    While learning, a case that passed is frozen, one that is NOT_RUN (a skip) is left out with a
+    note, and any other refuses the task.
+    """
+
+    cases: tuple[Case, ...]
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    notes: tuple[Note, ...] = ()
+    learned: Mapping[str, Any] = field(default_factory=dict)  # read only while learning
+    unreached: str = "Not run."  # said of each frozen case that is missing
+    advice: str = ""  # for the task's author, should the reference fail
+
+
+def secret_of(task: Task, purpose: str) -> str:
+    """Fixed by the task, and not to be worked out from any digest that is ever published."""
+    contents = "".join(entry.digest for entry in task.files.values())
+    return digest_bytes(f"{purpose} {contents}".encode())

@@ -1,0 +1,246 @@
+"""The checker's end of the bridge. Nothing that arrives on it is trusted."""
+
+from __future__ import annotations
+
+import random
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from types import ModuleType
+from typing import Any, NoReturn
+
+from . import copy_back
+from .cell import FIRST_CHANNEL
+from .codec import exactly
+from .journal import Call, Journal
+from .proxies import Function
+from .remotes import Remotes, Unsendable
+from .wire import Channel, Garbled
+
+TRACEBACK = "_cacb_traceback"  # the attribute that marks an exception as the candidate's
+_BATCH = 128
+
+
+class Doomed(BaseException):
+    """Stops a case that has already failed. The journal says why, in case a test catches this."""
+
+
+class Sealed(BaseException):
+    """The bridge was used while evidence was being gathered."""
+
+
+class Bridge:
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        self.objects: bool = arguments["objects"]
+        self.journal = Journal(arguments["frozen"])
+        self.modules: dict[str, ModuleType] = {}
+        self.lost = False  # the candidate's process is gone, or past understanding
+        self.sealed = False
+        self._copy_back: bool = arguments["copy_back"]
+        self._channel = Channel(FIRST_CHANNEL + 1, arguments["most"])
+        self._remotes = Remotes(self)
+        self._lock = threading.RLock()
+        self._owed = 0  # replies to a batch that have not been read
+        self._batch: deque[tuple[str, Any]] = deque()
+        self._own_streams = (sys.stdout, sys.stderr)
+
+    def request(self, *message: Any) -> Any:
+        __tracebackhide__ = True
+        with self._lock:
+            self._settle_batch()
+            self._send(*message)
+            return self._outcome(*self._reply())
+
+    def get(self, target: Any, owner: str, name: str) -> Any:
+        __tracebackhide__ = True
+        value = self.request("get", target, name)
+        if type(value) is Function:
+            object.__setattr__(value, "_cacb_name", f"{owner}.{name}".lstrip("."))
+        elif not isinstance(value, (type, ModuleType)):
+            self.journal.last_call = Call(f"{owner}.{name}".lstrip("."))
+            self.journal.last_call.returned = [value]
+        return value
+
+    def call(self, target: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        __tracebackhide__ = True
+        if self.sealed:
+            raise Sealed
+        call = self.journal.last_call = Call(name, args, kwargs)
+        # While learning, we look for mutation too, so that a refusal can name the setting.
+        if (self._copy_back or self.journal.learning) and any(
+            type(arg) in (*copy_back.MUTABLE, tuple) for arg in (*args, *kwargs.values())
+        ):
+            result = self._call_and_copy(call, target)
+        else:
+            result = self.request("call", target, list(args), kwargs)
+        call.returned = [result]
+        return result
+
+    def each(
+        self, function: Function, calls: Iterable[Iterable[Any]], seconds: float | None
+    ) -> Iterator[Any]:
+        """The result of each call. The candidate works ahead while the test compares."""
+        remaining = iter(calls)
+        while batch := [list(args) for args in islice(remaining, _BATCH)]:
+            with self._lock:
+                self._settle_batch()
+                self._send("each", function, batch, seconds)
+                replies = self._batch = deque()
+                self._owed = len(batch)
+            for args in batch:
+                call = self.journal.last_call = Call(function._cacb_name, args)
+                call.seconds = seconds
+                with self._lock:
+                    if not replies:
+                        self._read_into_batch()
+                call.returned = [self._outcome(*replies.popleft())]
+                yield call.returned[0]
+
+    def next(self, iterator: Any) -> Any:
+        __tracebackhide__ = True
+        for item in self.checked(list, self.request("next", iterator)):
+            return item
+        raise StopIteration
+
+    def forward_seeds(self) -> None:
+        """From now on a test's own `random.seed(…)` seeds the candidate too."""
+        seed = random.seed
+
+        def seed_both(*args: Any, **kwargs: Any) -> None:
+            seed(*args, **kwargs)
+            self.request("seed", list(args), kwargs)
+
+        random.seed = seed_both
+
+    def checked(self, kind: type, value: Any) -> Any:
+        try:
+            return exactly(kind, value)
+        except Garbled as error:
+            self._lose(error)
+
+    def _call_and_copy(self, call: Call, target: Any) -> Any:
+        __tracebackhide__ = True
+        reply = self.request("call_and_copy", target, list(call.args), call.kwargs)
+        try:
+            returned, raised, args, kwargs = exactly(list, reply)
+            theirs = [*exactly(list, args), *exactly(dict, kwargs).values()]
+            result, same = exactly(list, returned) if raised is None else (None, [])
+            same = [call.args[exactly(int, place)] for place in exactly(list, same)]
+        except (Garbled, ValueError, IndexError) as error:
+            self._lose(error)
+        ours = [*call.args, *call.kwargs.values()]
+        dumps = self._remotes.encoder.dumps
+        if self._copy_back:
+            call.args = tuple(map(_shallow_copy, call.args))  # the evidence shows what was passed
+            copy_back.refill(tuple(ours), tuple(theirs))
+            result = same[0] if same and type(same[0]) in copy_back.MUTABLE else result
+        elif dumps(ours) != dumps(theirs):
+            self.journal.wanted("copy_back")
+        return result if raised is None else self._outcome("raised", raised)
+
+    def _send(self, *message: Any) -> None:
+        if self.sealed:
+            raise Sealed
+        if self.lost:
+            self._doom("")
+        try:
+            self._channel.send(self._remotes.encoder.dumps(list(message)))
+        except Unsendable as error:
+            self._doom(f"The test passed a value of type {error}, which is not plain data.")
+        except OSError as error:
+            self._lose(error)
+
+    def _reply(self) -> tuple[str, Any]:
+        """Serves the candidate's questions until it answers ours."""
+        while True:
+            try:
+                message = self._remotes.decoder.loads(self._channel.receive())
+                kind, body, printed = exactly(list, message)
+                if printed is not None:
+                    self._show(*[exactly(str, text) for text in exactly(list, printed)])
+                if exactly(str, kind) != "ask":
+                    return kind, body
+                action, args = self._question(*exactly(list, body))
+            except (Garbled, EOFError, OSError, ValueError, TypeError, MemoryError) as error:
+                self._lose(error)
+            try:
+                answer = action(*args[0], **args[1])
+            except Exception as error:
+                self._send("raised", _sendable(error), self._remotes.lend("error", error))
+            except BaseException:
+                self.lost = True  # the candidate is left waiting in the middle of a call
+                raise
+            else:
+                self._send("ok", answer)
+
+    def _question(self, verb: Any, ref: Any, args: Any = None, kwargs: Any = None) -> Any:
+        """All that the candidate can do with what it was lent: call it, or take its next item."""
+        if exactly(str, verb) == "next":
+            iterator = self._remotes.lent("iterator", ref)
+            return (lambda: list(islice(iterator, 1))), ([], {})
+        return self._remotes.lent("callback", ref), (exactly(list, args), exactly(dict, kwargs))
+
+    def _outcome(self, kind: str, body: Any) -> Any:
+        __tracebackhide__ = True
+        if kind == "ok":
+            return body
+        try:
+            if kind == "ended":
+                deed, trace = [exactly(str, text) for text in exactly(list, body)]
+                self._doom(f"The candidate {deed[:200]}.", trace)
+            error, trace, lent = exactly(list, body)
+            exactly(str, trace)
+            if lent is not None:
+                error = self._remotes.lent("error", lent)  # a callback's, on its way back
+            elif kind != "raised" or not isinstance(error, Exception):
+                raise Garbled("an answer of no known kind")
+        except (Garbled, ValueError) as garble:
+            self._lose(garble)
+        if isinstance(error, (StopIteration, StopAsyncIteration)):
+            error = RuntimeError(f"the candidate raised {type(error).__name__}")
+        if lent is None:
+            error.__dict__[TRACEBACK] = trace
+        raise error
+
+    def _read_into_batch(self) -> None:
+        reply = self._reply()
+        self._owed = self._owed - 1 if reply[0] == "ok" else 0
+        self._batch.append(reply)
+
+    def _settle_batch(self) -> None:
+        while self._owed and not (self.lost or self.sealed):
+            self._read_into_batch()
+
+    def _show(self, out: str, err: str) -> None:
+        """Repeats what the candidate printed, if a test is capturing our output."""
+        for stream, own, text in zip((sys.stdout, sys.stderr), self._own_streams, (out, err)):
+            if stream is not own:
+                stream.write(text)
+
+    def _lose(self, error: Exception) -> NoReturn:
+        self.lost = True
+        gone = isinstance(error, (EOFError, OSError))
+        # For a process that is gone, only the worker knows whether it exited or hit a limit.
+        self._doom("" if gone else f"The candidate broke the bridge by sending {_deed(error)}.")
+
+    def _doom(self, summary: str, trace: str = "") -> NoReturn:
+        if self.journal.doom is None:
+            self.journal.doom = (summary, [("Traceback", trace)] if trace else [])
+        raise Doomed(summary) from None
+
+
+def _deed(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "a value too large for the checker's memory"
+    return str(error) if isinstance(error, Garbled) else "a malformed message"
+
+
+def _shallow_copy(value: Any) -> Any:
+    return value.copy() if type(value) in copy_back.MUTABLE else value
+
+
+def _sendable(error: Exception) -> Exception:
+    """A failed assertion's text holds expected values, so only its kind crosses."""
+    return AssertionError() if isinstance(error, AssertionError) else error

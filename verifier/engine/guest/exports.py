@@ -1,0 +1,159 @@
+"""The candidate's side of values that are not plain data: what stays here, and what is sent."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Coroutine, Iterator
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from typing import Any, Callable
+
+from . import codec, mirrors
+
+_ROUTINES = (FunctionType, BuiltinFunctionType, MethodType)
+
+
+class Callee:
+    """Marks a module's attribute as something that the tests may call, whatever its type."""
+
+    def __init__(self, target: Any) -> None:
+        self.target = target
+
+
+class BaseData:
+    """Marks a value that is to cross as its base type's data, though it has a handle."""
+
+    def __init__(self, target: Any) -> None:
+        self.target = target
+
+
+class Lent:
+    """Something of the tests', which the candidate can hand back and never look into."""
+
+    def __init__(self, ref: int, ask: Callable[..., Any]) -> None:
+        self._ref = ref
+        self._ask = ask
+
+
+class LentCallback(Lent):
+    __name__ = __qualname__ = "callback"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._ask("call", self._ref, list(args), kwargs)
+
+
+class LentIterator(Lent):
+    def __iter__(self) -> LentIterator:
+        return self
+
+    def __next__(self) -> Any:
+        for item in self._ask("next", self._ref):
+            return item
+        raise StopIteration
+
+
+_LENT = {"token": Lent, "callback": LentCallback, "iterator": LentIterator}
+
+
+class Exports:
+    def __init__(self, objects: bool, subclasses: bool, ask: Callable[..., Any]) -> None:
+        self._objects = objects
+        self._subclasses = subclasses  # whether subclasses of plain types get handles
+        self._ask = ask
+        self._held: dict[int, Any] = {}  # by id, which stays theirs while we hold them
+        self._lent: dict[int, Any] = {}
+        self._lent_classes: dict[type, int] = {}
+        self._specials: dict[type, list[str]] = {}
+        self.encoder = codec.Encoder(self._export)
+        self.decoder = codec.Decoder(
+            {
+                "yours": self._ours,
+                "lent": self._borrow,
+                "error-class": self._borrow_class,
+                "error": lambda body: mirrors.mirror_error(*body),
+            }
+        )
+
+    def hold(self, value: Any) -> int:
+        self._held[id(value)] = value
+        return id(value)
+
+    def release(self, value: Any) -> None:
+        self._held.pop(id(value), None)
+
+    def _ours(self, body: list[Any]) -> Any:
+        return self._held.get(body[0], iter(()))  # only a spent iterator is ever released
+
+    def _borrow(self, body: list[Any]) -> Any:
+        ref, kind = body
+        if ref not in self._lent:
+            self._lent[ref] = _LENT[kind](ref, self._ask)
+        return self._lent[ref]
+
+    def _borrow_class(self, body: list[Any]) -> Any:
+        ref, *description = body
+        if ref not in self._lent:
+            cls = self._lent[ref] = mirrors.mirror_class(*description)
+            if cls.__module__ == "candidate":
+                self._lent_classes[cls] = ref
+        return self._lent[ref]
+
+    def _export(self, value: Any) -> Any:
+        kind, items = type(value), self.encoder.items
+        if isinstance(value, Lent):
+            return {"yours": [value._ref]}
+        if kind is BaseData:
+            return self.encoder.as_base(value.target)
+        if kind is Callee:
+            return {"function": [self.hold(value.target)]}
+        if mirrors.is_error_class(value):
+            if value in self._lent_classes:
+                return {"yours": [self._lent_classes[value]]}
+            return {"error-class": items(mirrors.describe_class(value, self.hold(value)))}
+        if isinstance(value, Exception):
+            return {"error": items(mirrors.describe_error(value))}
+        if isinstance(value, codec.BASES) and not self._gets_a_handle(kind):
+            return self.encoder.as_base(value)
+        if _is_numpy_number(value):
+            return self.encoder.encode(value.item())
+        if isinstance(value, Coroutine):
+            return {"coroutine": [self.hold(value)]}
+        if isinstance(value, ModuleType) and mirrors.from_workspace(value.__name__):
+            return {"module": [value.__name__, self._object(value)]}
+        return self._object(value)
+
+    def _gets_a_handle(self, kind: type) -> bool:
+        return self._objects and self._subclasses and mirrors.from_workspace(kind.__module__)
+
+    def _object(self, value: Any) -> Any:
+        if not self._objects:
+            if isinstance(value, Iterator):
+                return {"iterator": [self.hold(value)]}
+            return self._opaque(value)
+        if isinstance(value, type):
+            return self._class(value)
+        if isinstance(value, _ROUTINES):
+            return {"function": [self.hold(value)]}
+        return {"handle": [self.hold(value), self._class(type(value))]}
+
+    def _opaque(self, value: Any) -> Any:
+        try:
+            truth = bool(value)
+        except Exception:
+            truth = None
+        return {"opaque": [self.hold(value), type(value).__name__, truth]}
+
+    def _class(self, cls: type) -> Any:
+        if cls not in self._specials:
+            names = {name for ancestor in cls.__mro__[:-1] for name in vars(ancestor)}
+            self._specials[cls] = sorted(
+                name for name in names if str(name)[:2] == "__" and getattr(cls, name, None)
+            )
+        bases = [self._class(base) for base in cls.__bases__ if base is not object]
+        plain = issubclass(cls, codec.BASES)
+        return {"class": [self.hold(cls), cls.__name__, bases, self._specials[cls], plain]}
+
+
+def _is_numpy_number(value: Any) -> bool:
+    numpy = sys.modules.get("numpy")
+    kinds = [getattr(numpy, name, None) for name in ("integer", "bool_", "float32", "float16")]
+    return isinstance(value, tuple(kind for kind in kinds if isinstance(kind, type)))

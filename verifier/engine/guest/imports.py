@@ -1,0 +1,110 @@
+"""Turns the task's declared modules into stubs whose names lead across the bridge."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from .bridge import Bridge
+from .proxies import Missing, is_private_to_tests
+
+# Bound in a test module, these would be collected or obeyed by the test runner.
+_RUNNER_NAMES = ("test", "Test", "pytest", "setup", "teardown", "setUp", "tearDown")
+
+
+class StubModule(ModuleType):
+    _cacb_bridge: Bridge
+    _cacb_remote: Any
+
+    def __getattr__(self, name: str) -> Any:
+        __tracebackhide__ = True
+        if name == "__all__":
+            return _star(self)
+        if is_private_to_tests(name):
+            raise AttributeError(name)
+        return self._cacb_bridge.get(self._cacb_remote, "", name)
+
+    @property
+    def __doc__(self) -> Any:  # type: ignore[override]
+        return self.__getattr__("__doc__")
+
+    def __dir__(self) -> list[str]:
+        names = self._cacb_bridge.request("apply", "dir", self._cacb_remote)
+        return [name for name in self._cacb_bridge.checked(list, names) if type(name) is str]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(value, StubModule):
+            return  # the import system binds a submodule; the candidate's package already has it
+        if name[:2] == "__":
+            super().__setattr__(name, value)
+        else:
+            self._change("setattr", name, value)
+
+    def __delattr__(self, name: str) -> None:
+        self._change("delattr", name)
+
+    def _change(self, verb: str, name: str, *value: Any) -> None:
+        if not self._cacb_bridge.objects:
+            self._cacb_bridge.journal.wanted("objects")
+            raise AttributeError(f"{self.__name__}.{name} cannot be changed at this level")
+        self._cacb_bridge.request("apply", verb, self._cacb_remote, name, *value)
+
+
+def _star(module: StubModule) -> list[str]:
+    """What `import *` binds: the names that the reference defines, whatever the candidate has.
+
+    Otherwise a candidate could replace the test's `sorted`, or a helper that both import.
+    """
+    bridge, name = module._cacb_bridge, module.__name__
+    if bridge.journal.learning:
+        own, libraries = bridge.request("star", name)
+        if "_pytest" in sys.modules:
+            own = [each for each in own if not each.startswith(_RUNNER_NAMES)]
+        bridge.journal.stars[name] = [own, libraries]
+    own, libraries = bridge.journal.stars.get(name, ([], []))
+    present = bridge.checked(list, bridge.request("has", module._cacb_remote, own))
+    for place, each in enumerate(own):
+        if place >= len(present) or present[place] is not True:
+            vars(module)[each] = Missing(name, each)
+    libraries = [each for each in libraries if each not in own]
+    for each in libraries:
+        vars(module)[each] = import_module(each)  # the checker's own copy
+    return [*own, *libraries]
+
+
+class Importer:
+    def __init__(self, bridge: Bridge, declared: Sequence[str]) -> None:
+        self._bridge = bridge
+        self._declared = declared
+
+    def install(self) -> None:
+        for name in [name for name in sys.modules if self._crosses(name)]:
+            del sys.modules[name]
+        sys.meta_path.insert(0, self)
+
+    def _crosses(self, name: str) -> bool:
+        """A declared module, the packages that hold it, and the modules that it holds."""
+        return any(
+            f"{name}.".startswith(f"{declared}.") or declared.startswith(f"{name}.")
+            for declared in self._declared
+        )
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if self._crosses(name) else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        __tracebackhide__ = True
+        remote, is_package = self._bridge.checked(list, self._bridge.request("import", spec.name))
+        module = StubModule(spec.name)
+        vars(module).update(_cacb_bridge=self._bridge, _cacb_remote=remote)
+        if is_package is True:
+            spec.submodule_search_locations = []
+        self._bridge.modules[spec.name] = module
+        return module
+
+    def exec_module(self, module: ModuleType) -> None:
+        """The candidate's side has run it already."""

@@ -1,0 +1,115 @@
+"""The checker's side of values that are not plain data: what it lends, and what it is sent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Callable
+
+from . import codec, mirrors
+from .codec import exactly
+from .handles import Handle, HandleClass, new_class, new_handle
+from .proxies import Function, Opaque, Proxy, RemoteIterator
+from .wire import Garbled
+
+if TYPE_CHECKING:
+    from .bridge import Bridge
+
+
+class Unsendable(Exception):
+    """A test passed something that cannot cross at its level."""
+
+
+class Remotes:
+    def __init__(self, bridge: Bridge) -> None:
+        self._bridge = bridge
+        self._known: dict[tuple[str, int], Any] = {}  # one stand-in for each remote object
+        self._refs: dict[type, int] = {}  # of the exception classes that mirror the candidate's
+        self._lent: dict[int, tuple[str, Any]] = {}
+        self._numbers: dict[tuple[str, int], int] = {}
+        self.encoder = codec.Encoder(self._export)
+        readers: dict[str, Callable[[list[Any]], Any]] = {
+            "yours": lambda body: self._lent[exactly(int, body[0])][1],
+            "opaque": self._opaque,
+            "function": lambda body: self._once("function", body, Function, "function"),
+            "iterator": lambda body: RemoteIterator(bridge, exactly(int, body[0]), "iterator"),
+            "coroutine": lambda body: self._awaited(Proxy(bridge, exactly(int, body[0]), "")),
+            "module": self._module,
+            "error-class": self._error_class,
+            "error": lambda body: mirrors.mirror_error(*body),
+        }
+        if bridge.objects:
+            readers.update({"class": self._class, "handle": self._handle})
+        self.decoder = codec.Decoder(readers)
+
+    def lend(self, kind: str, value: Any) -> int:
+        # Numbered, since an address would tell the candidate about our memory.
+        ref = self._numbers.setdefault((kind, id(value)), len(self._numbers))
+        self._lent[ref] = (kind, value)
+        return ref
+
+    def lent(self, kind: str, ref: Any) -> Any:
+        """What was lent under `ref` for this use, and for no other."""
+        lent_kind, value = self._lent.get(exactly(int, ref), ("", None))
+        if lent_kind != kind:
+            raise Garbled(f"a request for a {kind} that it was not given")
+        return value
+
+    def _export(self, value: Any) -> Any:
+        if isinstance(value, Handle):
+            return {"yours": [value._cacb_instance]}
+        if isinstance(value, (Proxy, HandleClass)):
+            return {"yours": [value._cacb_ref]}
+        if isinstance(value, codec.BASES):
+            return self.encoder.as_base(value)
+        if mirrors.is_error_class(value):
+            if value in self._refs:
+                return {"yours": [self._refs[value]]}
+            description = mirrors.describe_class(value, self.lend("class", value))
+            return {"error-class": self.encoder.items(description)}
+        if isinstance(value, Exception):
+            return {"error": self.encoder.items(mirrors.describe_error(value))}
+        if isinstance(value, Iterator):
+            return {"lent": [self.lend("iterator", value), "iterator"]}
+        if not self._bridge.objects:
+            self._bridge.journal.wanted("objects")
+            raise Unsendable(type(value).__name__)
+        kind = "callback" if callable(value) else "token"
+        return {"lent": [self.lend(kind, value), kind]}
+
+    def _once(self, tag: str, body: list[Any], make: Callable[..., Any], *args: Any) -> Any:
+        key = (tag, exactly(int, body[0]))
+        if key not in self._known:
+            self._known[key] = make(self._bridge, body[0], *args)
+        return self._known[key]
+
+    def _opaque(self, body: list[Any]) -> Opaque:
+        ref, name, truth = body
+        self._bridge.journal.met_object(mirrors.identifier(name))
+        truth = None if truth is None else exactly(bool, truth)
+        return Opaque(self._bridge, exactly(int, ref), mirrors.identifier(name), truth)
+
+    async def _awaited(self, coroutine: Proxy) -> Any:
+        return self._bridge.request("await", coroutine)
+
+    def _module(self, body: list[Any]) -> Any:
+        name, otherwise = body
+        return self._bridge.modules.get(exactly(str, name), otherwise)
+
+    def _error_class(self, body: list[Any]) -> Any:
+        cls = self._once("error-class", body, lambda *_: mirrors.mirror_class(*body[1:]))
+        if cls.__module__ == "candidate":
+            self._refs[cls] = body[0]
+        return cls
+
+    def _class(self, body: list[Any]) -> Any:
+        _, name, bases, specials, plain = body
+        specials = [exactly(str, special) for special in exactly(list, specials)]
+        description = (mirrors.identifier(name), exactly(list, bases), specials, plain is True)
+        return self._once("class", body, new_class, *description)
+
+    def _handle(self, body: list[Any]) -> Any:
+        _, cls = body
+        exactly(HandleClass, cls)
+        if cls._cacb_plain:
+            self._bridge.journal.allows("subclasses")
+        return self._once("handle", body, lambda _, ref: new_handle(cls, ref))

@@ -1,0 +1,207 @@
+"""The candidate's end of the bridge: imports its modules and makes the calls that are asked for.
+
+The candidate shares this process and can rewrite any of it. That gains it nothing, since the
+checker believes no more of a reply than "the candidate gave this value".
+"""
+
+from __future__ import annotations
+
+import copy
+import operator
+import os
+import random
+import signal
+import sys
+import threading
+import traceback
+from importlib import import_module, invalidate_caches
+from types import ModuleType
+from typing import Any
+
+from . import codec, commands, mirrors
+from .cell import FIRST_CHANNEL
+from .exports import BaseData, Callee, Exports
+from .printing import Printing
+from .wire import Channel
+
+_MOST_FRAMES = 12
+_MOST_TRACEBACK = 6000
+_BUILT_INS = {"divmod": divmod, "copy": copy.copy, "deepcopy": copy.deepcopy, "dir": dir}
+_BUILT_INS.update(repr=repr, str=str, hash=hash, bool=bool, len=len, iter=iter, format=format)
+_BUILT_INS.update(setattr=setattr, delattr=delattr, plain=BaseData)
+
+
+class Stub:
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        self._channel = Channel(FIRST_CHANNEL + 1)
+        self._objects = arguments["objects"]
+        self._exports = Exports(self._objects, arguments["subclasses"], self._ask)
+        self._printing = Printing()
+        self._pid = os.getpid()
+        self._lock = threading.RLock()
+        self._loop: Any = None
+
+    def serve(self) -> Any:
+        """Obeys the checker until it answers a question of ours, or hangs up."""
+        while True:
+            try:
+                verb, *rest = self._exports.decoder.loads(self._channel.receive())
+            except (EOFError, ConnectionError):
+                os._exit(0)
+            if verb == "ok":
+                return rest[0]
+            if verb == "raised":
+                rest[0].__dict__["_lent"] = rest[1]
+                raise rest[0]
+            if verb == "each":
+                self._each(*rest)
+            else:
+                self._answer(getattr(self, f"_do_{verb}"), rest)
+
+    def _ask(self, *question: Any) -> Any:
+        with self._lock:
+            self._send("ask", list(question))
+            return self.serve()
+
+    def _send(self, kind: str, body: Any) -> None:
+        if os.getpid() != self._pid:
+            os._exit(0)  # a child that the candidate forked has come back into our loop
+        self._channel.send(self._exports.encoder.dumps([kind, body, self._printing.take()]))
+
+    def _answer(self, action: Any, args: list[Any]) -> bool:
+        try:
+            result = action(*args)
+            try:
+                self._send("ok", result)
+            except RecursionError:
+                self._send("ended", ["returned a value that holds itself or nests too deeply", ""])
+                return False
+            return True
+        except Exception as error:
+            trace, lent = _traceback(error), error.__dict__.get("_lent")
+            try:
+                self._send("raised", [error, trace, lent])
+            except RecursionError:  # its data leads back to itself
+                error.args = (mirrors.text_of(error),)
+                error.__dict__.clear()
+                self._send("raised", [error, trace, lent])
+        except SystemExit as error:
+            status = error.code if isinstance(error.code, int) else int(error.code is not None)
+            self._send("ended", [f"exited its process with status {status}", _traceback(error)])
+        except BaseException as error:
+            self._send("ended", [f"raised {type(error).__name__}", _traceback(error)])
+        return False
+
+    def _each(self, function: Any, calls: list[list[Any]], seconds: float | None) -> None:
+        """Answers each call as it returns, and stops after one that does not."""
+
+        def timed(*args: Any) -> Any:
+            # Unhandled, the timer's signal ends the process even in the middle of C code.
+            signal.setitimer(signal.ITIMER_PROF, seconds or 0)
+            try:
+                return function(*args)
+            finally:
+                signal.setitimer(signal.ITIMER_PROF, 0)
+
+        all(self._answer(timed if seconds else function, args) for args in calls)
+
+    def _do_import(self, name: str) -> list[Any]:
+        """A way to name the module, and whether it is a package."""
+        module = import_module(name)
+        return [Callee(module), hasattr(module, "__path__")]
+
+    def _do_star(self, name: str) -> list[list[str]]:
+        """What `import *` would bind: the module's own names, then its imported modules."""
+        module = import_module(name)
+        names = getattr(module, "__all__", None) or [n for n in vars(module) if n[:1] != "_"]
+        values = {name: getattr(module, name, None) for name in names}
+        own = [name for name, value in values.items() if _is_own(value)]
+        return [
+            own,
+            [n for n, v in values.items() if isinstance(v, ModuleType) and v.__name__ == n],
+        ]
+
+    def _do_has(self, target: Any, names: list[str]) -> list[bool]:
+        return [hasattr(target, name) for name in names]
+
+    def _do_get(self, target: Any, name: str) -> Any:
+        value = getattr(target, name)
+        if callable(value) and not self._objects and not mirrors.is_error_class(value):
+            return Callee(value)
+        return value
+
+    def _do_call(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        return function(*args, **kwargs)
+
+    def _do_call_and_copy(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        """The result or the exception, then the arguments as the call left them."""
+        try:
+            result = function(*args, **kwargs)
+        except Exception as error:
+            return [None, [error, _traceback(error), error.__dict__.get("_lent")], args, kwargs]
+        same = [at for at, arg in enumerate(args) if arg is result]
+        return [[result, same], None, args, kwargs]
+
+    def _do_next(self, iterator: Any) -> list[Any]:
+        """The next item in a list, or an empty list."""
+        try:
+            return [next(iterator)]
+        except StopIteration:
+            if not self._objects:
+                self._exports.release(iterator)
+            return []
+
+    def _do_await(self, coroutine: Any) -> Any:
+        self._loop = self._loop or import_module("asyncio").new_event_loop()
+        return self._loop.run_until_complete(coroutine)
+
+    def _do_apply(self, name: str, *operands: Any) -> Any:
+        function = _BUILT_INS.get(name) or getattr(operator, f"__{name}__")
+        return function(*operands)
+
+    def _do_special(self, target: Any, name: str, *args: Any) -> Any:
+        return getattr(type(target), name)(target, *args)
+
+    def _do_seed(self, args: list[Any], kwargs: dict[str, Any]) -> None:
+        random.seed(*args, **kwargs)
+
+    def _do_run(self, argv: list[str], stdin: bytes, most: int) -> list[Any]:
+        return list(commands.run(argv, stdin, most, most))
+
+    def _do_read(self, path: str) -> bytes:
+        with open(os.path.join(commands.WORKSPACE, path), "rb") as file:
+            return file.read()
+
+
+def _is_own(value: Any) -> bool:
+    if isinstance(value, ModuleType):
+        return mirrors.from_workspace(value.__name__)
+    if value is None or isinstance(value, (*codec.BASES, range)):
+        return True
+    return mirrors.from_workspace(getattr(value, "__module__", None)) or not callable(value)
+
+
+def _traceback(error: BaseException) -> str:
+    """The candidate's own frames, the innermost kept."""
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__, limit=-4 * _MOST_FRAMES)
+        if not frame.filename.startswith((os.path.dirname(__file__), "<frozen "))
+        and not frame.filename.endswith("/importlib/__init__.py")
+    ]
+    lines = traceback.format_list(frames[-_MOST_FRAMES:])
+    last = "".join(traceback.format_exception_only(type(error), error))[:1000]
+    text = ("".join(lines) + last).replace(f'"{commands.WORKSPACE}/', '"')
+    return text[-_MOST_TRACEBACK:].rstrip()
+
+
+def main(arguments: dict[str, Any]) -> None:
+    os.close(FIRST_CHANNEL)
+    sys.argv = ["candidate"]
+    sys.path[:] = [*arguments["path"], *(path for path in sys.path if path[:6] != "/cacb/")]
+    invalidate_caches()
+    # A module of the task's may share its name with one that the nursery has already imported.
+    for name in arguments["modules"]:
+        sys.modules.pop(name.partition(".")[0], None)
+    random.seed(0)  # so that a replay sees the same run; never the checker's own seed
+    Stub(arguments).serve()

@@ -1,0 +1,119 @@
+"""Starts a program in bubblewrap, as root or as an ordinary user."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from verifier.engine.errors import VerifierFault
+from verifier.engine.guest.cell import USER_ID, WORKSPACE
+from verifier.engine.guest.wire import write_all
+from verifier.engine.sandbox.world import World
+
+# The real user that a root worker's sandboxes run as. Not `nobody`, whose other processes could
+# then look into them; no distribution hands this number out.
+UNPRIVILEGED_ID = 60917
+
+INSTALL = (
+    "Install it with `apt-get install bubblewrap` or `dnf install bubblewrap`, "
+    "then run `cacb doctor`."
+)
+
+_ISOLATION = [
+    "--unshare-all",
+    "--unshare-user",  # --unshare-all would carry on without it
+    *("--uid", str(USER_ID), "--gid", str(USER_ID)),
+    *("--hostname", "sandbox"),
+    *("--cap-drop", "ALL"),
+    "--new-session",  # no way to type into the worker's terminal
+    # The nursery's exit then ends the whole namespace. --die-with-parent would instead tie the
+    # sandbox to the thread that started it.
+    "--as-pid-1",
+]
+
+
+def start(world: World, command: Sequence[str], keep: int) -> "subprocess.Popen[bytes]":
+    """Runs `command` with the descriptor `keep` left open. Its errors come on `stdout`."""
+    bwrap = _find("bwrap", "The sandbox needs bubblewrap, and `bwrap` is not on PATH.", INSTALL)
+    binds = world.binds
+    outer: list[str] = []
+    if os.geteuid() == 0:
+        outer, binds = _leave_root(bwrap, binds)
+    with ExitStack() as stack:
+        fds = [keep]
+        argv = [*outer, bwrap, *_ISOLATION, "--proc", "/proc", "--dev", "/dev"]
+        for inside, source in binds.items():
+            argv += ["--ro-bind", str(source), inside]
+        for inside in world.masked:
+            argv += ["--tmpfs", inside, "--remount-ro", inside]
+        for inside, target in world.links.items():
+            argv += ["--symlink", target, inside]
+        for inside, content in world.files.items():
+            fds.append(os.memfd_create("file"))
+            stack.callback(os.close, fds[-1])
+            write_all(fds[-1], content)
+            os.lseek(fds[-1], 0, os.SEEK_SET)
+            argv += ["--file", str(fds[-1]), inside]
+        for name, value in world.environment.items():
+            argv += ["--setenv", name, value]
+        # Each cell mounts its own folders here. Nothing else is writable, so none can leave a mark.
+        argv += ["--dir", "/tmp", "--dir", WORKSPACE, "--remount-ro", "/dev", "--remount-ro", "/"]
+        try:
+            return subprocess.Popen(
+                [*argv, "--chdir", "/", *command],
+                env={},  # with --clearenv, ours would stay in bubblewrap's memory
+                cwd="/",
+                stdin=stack.enter_context(open(os.devnull, "r+b")),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=fds,
+                start_new_session=True,  # Ctrl-C is for the worker, which then hangs up
+            )
+        except OSError as error:
+            raise VerifierFault(f"Bubblewrap did not start: {error.strerror}.", INSTALL) from error
+
+
+def _leave_root(bwrap: str, binds: dict[str, Path]) -> tuple[list[str], dict[str, Path]]:
+    """The command that drops to a real user first, and where that user finds the binds.
+
+    Under `--uid` alone the kernel still sees root: the process limit would not hold, and files
+    that only root may read would be readable. An outer bubblewrap shows the user what lies below
+    closed folders such as /root, and `setpriv` changes the user for real.
+    """
+    setpriv = _find("setpriv", "As root, the sandbox needs `setpriv`.", "Install util-linux.")
+    staged = {inside: Path(f"/tmp/{number}") for number, inside in enumerate(binds)}
+    argv = [bwrap, "--dev-bind", "/", "/", "--tmpfs", "/tmp"]
+    for inside, source in binds.items():
+        argv += ["--ro-bind", str(source), str(staged[inside])]
+    argv += ["--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
+    argv += [setpriv, f"--reuid={UNPRIVILEGED_ID}", f"--regid={UNPRIVILEGED_ID}"]
+    return [*argv, "--clear-groups", "--inh-caps=-all"], staged
+
+
+def _find(name: str, problem: str, remedy: str) -> str:
+    if path := shutil.which(name):
+        return path
+    raise VerifierFault(problem, remedy)
+
+
+def remedy(complaint: str) -> str:
+    """What to do about a sandbox that would not start with this complaint."""
+    restricted = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+    if restricted.exists() and restricted.read_text().strip() == "1":
+        return (
+            "AppArmor keeps user namespaces from bubblewrap here. Write `profile bwrap "
+            "/usr/bin/bwrap flags=(unconfined) { userns, }` to /etc/apparmor.d/bwrap, after a line "
+            "`abi <abi/4.0>,`, and run `apparmor_parser -r /etc/apparmor.d/bwrap`."
+        )
+    if Path("/.dockerenv").exists() or Path("/run/.containerenv").exists():
+        return (
+            "Start the container as an ordinary user, with `--security-opt seccomp=unconfined "
+            "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
+        )
+    if "namespace" in complaint or "uid map" in complaint:
+        return "Allow user namespaces: `sysctl user.max_user_namespaces` must be in the thousands."
+    if "Permission denied" in complaint:
+        return "Let every user read the interpreter, CACB's packages and bubblewrap (chmod a+rX)."
+    return "Run `cacb doctor` on the worker, mend what it names, and retry."

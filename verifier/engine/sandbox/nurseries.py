@@ -1,0 +1,182 @@
+"""Starts nurseries, and keeps the idle ones warm for the life of the process."""
+
+import atexit
+import json
+import os
+import socket
+import subprocess
+import threading
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from verifier.engine.errors import VerifierFault
+from verifier.engine.home import home
+from verifier.engine.runtime import Runtime
+from verifier.engine.sandbox import bubblewrap
+from verifier.engine.sandbox.world import GUEST_ROOT, LENT_ROOT, PYTHON, world_for
+from verifier.engine.text import printable
+
+_MOST_IDLE = 8
+_PATIENCE_SECONDS = 180  # for a trusted process to answer, on however busy a machine
+
+# The modules that small programs and their tests most often import.
+_COMMON = ("bisect", "copy", "hashlib", "heapq", "math", "random", "re", "string", "typing")
+
+
+class Warmth(Enum):
+    """What a nursery imports before it forks. Each module makes every fork a little slower."""
+
+    PLAIN = (".execute", ".commands", ".stub", ".script", *_COMMON)
+    PYTEST = (".pytest_check", *_COMMON)  # this and the next can see a pytest
+    SUITE = (".execute",)
+
+
+@dataclass(frozen=True)
+class Kind:
+    runtime: Runtime
+    warmth: Warmth
+    secret: Path
+
+
+@dataclass(frozen=True)
+class Usage:
+    cpu: float = 0
+    memory: int = 0
+    waited: float = 0  # seconds spent ready to run while the CPUs were busy
+
+
+class Nursery:
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
+        world = world_for(kind.runtime, kind.secret, kind.warmth is not Warmth.PLAIN)
+        boot = (
+            f"import sys; sys.path[0] = {GUEST_ROOT!r}; sys.path.append({LENT_ROOT!r}); "
+            "from cacb_guest.nursery import main; main()"
+        )
+        self._control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self._control.settimeout(_PATIENCE_SECONDS)
+        _every.add(self)
+        with theirs:
+            command = [PYTHON, "-s", "-B", "-c", boot, str(theirs.fileno()), *kind.warmth.value]
+            try:
+                self._process = bubblewrap.start(world, command, theirs.fileno())
+            except BaseException:
+                self._control.close()
+                raise
+        assert self._process.stdout
+        with self._process.stdout as errors:
+            try:
+                self._answer()
+            except VerifierFault:
+                self.close()
+                last = (errors.read().strip().splitlines() or [b"it gave no reason"])[-1]
+                raise start_fault(printable(last, 300)) from None
+
+    def raise_cell(self, fds: Sequence[int]) -> None:
+        self._send(b"start", fds)
+
+    def measure(self, memory_limit: int) -> Usage:
+        self._send(b"measure %d" % memory_limit)
+        return Usage(**json.loads(self._answer()))
+
+    def end_cell(self) -> None:
+        """Returns when no process of the cell is left."""
+        self._send(b"end")
+        self._answer()
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def hang_up(self) -> None:
+        self._control.close()
+
+    def close(self) -> None:
+        self.hang_up()
+        try:
+            self._process.wait(_PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+
+    def _send(self, message: bytes, fds: Sequence[int] = ()) -> None:
+        try:
+            if fds:
+                socket.send_fds(self._control, [message], fds)
+            else:
+                self._control.send(message)
+        except OSError as error:
+            raise _lost() from error
+
+    def _answer(self) -> bytes:
+        try:
+            answer = self._control.recv(1024)
+        except OSError as error:
+            raise _lost() from error
+        if not answer:
+            raise _lost()
+        return answer
+
+
+def start_fault(complaint: str) -> VerifierFault:
+    problem = f"The sandbox does not start: {complaint.rstrip('.')}."
+    return VerifierFault(problem, bubblewrap.remedy(complaint))
+
+
+def _lost() -> VerifierFault:
+    return VerifierFault(
+        "The sandbox was ended from outside while it ran.",
+        "See whether the worker ran out of memory or was being stopped, then retry.",
+    )
+
+
+_idle: list[Nursery] = []  # the least recently used first
+_every: "weakref.WeakSet[Nursery]" = weakref.WeakSet()
+_lock = threading.Lock()
+
+
+def borrow(runtime: Runtime, warmth: Warmth) -> Nursery:
+    kind = Kind(runtime, warmth, home())
+    while True:
+        with _lock:
+            nursery = next((idle for idle in reversed(_idle) if idle.kind == kind), None)
+            if nursery is None:
+                break
+            _idle.remove(nursery)
+        if nursery.alive:
+            return nursery
+        nursery.close()
+    return Nursery(kind)
+
+
+def give_back(nursery: Nursery) -> None:
+    with _lock:
+        _idle.append(nursery)
+        surplus = _idle.pop(0) if len(_idle) > _MOST_IDLE else None
+    if surplus:
+        surplus.close()
+
+
+@atexit.register
+def close_idle() -> None:
+    """Ends the warm nurseries and waits for them, which also adds their CPU time to ours."""
+    with _lock:
+        closing, _idle[:] = list(_idle), []
+    for nursery in closing:
+        nursery.hang_up()
+    for nursery in closing:
+        nursery.close()
+
+
+def _disown() -> None:
+    """A forked child must not keep its parent's sandboxes alive, nor talk over it."""
+    global _lock
+    _lock = threading.Lock()
+    for nursery in _every:
+        nursery.hang_up()
+    _idle.clear()
+
+
+os.register_at_fork(after_in_child=_disown)
