@@ -2,7 +2,7 @@
 
 A participant's first run for a task has a fixed number of places, across versions: one for each
 attempt in it, and one for each ticket that was issued before it and is still out. A later attempt
-is first only if it brings such a ticket back, or takes the place of a first attempt that was voided.
+is first only if it brings such a ticket back, or takes the place of a voided first attempt.
 """
 
 from collections import Counter, defaultdict

@@ -32,6 +32,19 @@ def lift(using: str = DEFAULT_DB_ALIAS) -> None:
                 cursor.execute(f"DROP TRIGGER IF EXISTS {table}_no_{event}")
 
 
+def unguarded(using: str = DEFAULT_DB_ALIAS) -> list[str]:
+    """The evidence tables that have lost a trigger."""
+    with connections[using].cursor() as cursor:
+        if connections[using].vendor == "postgresql":
+            cursor.execute("SELECT tgname FROM pg_trigger WHERE tgenabled <> 'D'")
+            events = ["change", "truncate"]
+        else:
+            cursor.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'")
+            events = ["update", "delete", "replace"]
+        present = {name for (name,) in cursor.fetchall()}
+    return [table for table, _ in _tables(using) if {f"{table}_no_{e}" for e in events} - present]
+
+
 @contextmanager
 def lifted(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
     lift(using)

@@ -756,6 +756,28 @@ class Migration(migrations.Migration):
             model_name="standing",
             index=models.Index(fields=["cause", "id"], name="standing_by_any_cause"),
         ),
+        migrations.AddIndex(
+            model_name="standing",
+            index=models.Index(fields=["version", "cause", "id"], name="standing_by_cause"),
+        ),
+        migrations.AddIndex(
+            model_name="standing",
+            index=models.Index(
+                condition=models.Q(("pending", True)), fields=["id"], name="standing_pending"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="standing",
+            index=models.Index(
+                condition=models.Q(("voided", True)), fields=["id"], name="standing_voided"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="standing",
+            index=models.Index(
+                condition=models.Q(("withdrawn", True)), fields=["id"], name="standing_withdrawn"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="versiontask",
             constraint=models.UniqueConstraint(

@@ -64,6 +64,13 @@ class Standing(models.Model):
             models.Index(fields=["task_id", "id"], name="standing_by_any_task"),
             models.Index(fields=["outcome", "id"], name="standing_by_any_outcome"),
             models.Index(fields=["cause", "id"], name="standing_by_any_cause"),
+            models.Index(fields=["version", "cause", "id"], name="standing_by_cause"),
+            *(
+                models.Index(
+                    fields=["id"], condition=models.Q(**{flag: True}), name=f"standing_{flag}"
+                )
+                for flag in ("pending", "voided", "withdrawn")
+            ),
         ]
 
     def is_eligible(self, *, allow_declared: bool = False) -> bool:

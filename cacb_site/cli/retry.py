@@ -1,0 +1,43 @@
+"""`cacb retry`"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from cacb_site.cli.submit import hand_over, queue_option, verify_here
+from cacb_site.cli.terminal import EXIT_STATUS, print_json, print_verdict
+
+
+@click.command("retry")
+@click.argument("verdict")
+@click.option("--receipt", metavar="FILE", type=Path, help="The agent host's signed receipt.")
+@click.option("--declared", is_flag=True, help="Vouch for who made it, with no receipt.")
+@queue_option
+@click.option("--json", "as_json", is_flag=True, help="Print the new verdict as JSON.")
+def command(
+    verdict: str, receipt: Path | None, declared: bool, to_queue: bool, as_json: bool
+) -> None:
+    """Resume a PAUSED attempt, on the same sealed files.
+
+    The new verdict supersedes the old one, which stays readable. Exits 0, or 3 if the attempt is
+    PAUSED again.
+    """
+    from cacb_site import bootstrap
+
+    bootstrap.start()
+    from verifier import lookup, verdicts
+    from verifier.engine.evidence.receipts import read_receipt_file
+
+    given = read_receipt_file(receipt) if receipt else None
+    attempt = verdicts.retry(lookup.verdict(verdict), receipt=given, declared=declared)
+    if to_queue:
+        hand_over([attempt.run])
+        if as_json:
+            print_json({"attempt": attempt.id, "run": attempt.run_id})
+        return
+    verify_here([attempt.run])
+    newest = lookup.verdict(attempt.verdicts.get(superseded_by=None).id)
+    document = verdicts.verdict_json(newest, staff=True)
+    (print_json if as_json else print_verdict)(document)
+    sys.exit(EXIT_STATUS["PAUSED"] if newest.outcome == "PAUSED" else 0)

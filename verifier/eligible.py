@@ -1,0 +1,128 @@
+"""The only door through which review learns anything. Nothing here writes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from django.db.models import Exists, OuterRef, Q
+
+from verifier import ledger, lookup
+from verifier.engine.diffs import file_diff
+from verifier.engine.errors import UserError, VerifierFault
+from verifier.engine.freeze import load_frozen
+from verifier.engine.result import Identity, Outcome
+from verifier.engine.scope import audit
+from verifier.engine.task import Task
+from verifier.engine.text import counted, printable
+from verifier.engine.tree import Tree
+from verifier.models import Attempt, Participant, Standing
+from verifier.storage import store
+
+__all__ = [
+    "ChangedFile",
+    "EligibleAttempt",
+    "Material",
+    "UserError",
+    "VerifierFault",
+    "counted",
+    "eligible_attempts",
+    "marker",
+    "material",
+    "participant_names",
+    "printable",
+    "starting_files",
+    "versions",
+]
+
+
+@dataclass(frozen=True)
+class EligibleAttempt:
+    id: str
+    origin: str  # shared by an attempt and its regraded copies
+    verdict: str
+    version: int
+    task: str
+    participant: str
+    post_hoc: bool
+    declared: bool
+
+
+@dataclass(frozen=True)
+class ChangedFile:
+    path: str
+    diff: str
+    remark: str  # what lines cannot show: binary, size, mode, link
+    change: str
+
+
+@dataclass(frozen=True)
+class Material:
+    """What may be shown of an attempt. It holds no hidden check and no reference."""
+
+    task_digest: str
+    title: str
+    instruction: str
+    review_basis: str
+    public_checks: Mapping[str, bytes]
+    files: tuple[ChangedFile, ...]
+
+
+def versions(campaign: str) -> tuple[int, ...]:
+    return tuple(sorted(lookup.campaign(campaign).versions.values_list("number", flat=True)))
+
+
+def marker() -> str:
+    """Changes whenever any attempt's eligibility may have."""
+    return ledger.head()
+
+
+def eligible_attempts(
+    campaign: str, *, allow_declared: bool, origin: str | None = None
+) -> list[EligibleAttempt]:
+    """In every version, oldest first. A pass that a later version overturned is left out."""
+    overturned = Standing.objects.filter(
+        Q(outcome__in=[Outcome.FAIL, Outcome.REJECTED]) | Q(contradicted=True),
+        attempt__origin=OuterRef("attempt__origin"),
+        version__number__gt=OuterRef("version__number"),
+    )
+    rows = Standing.objects.eligible(allow_declared=allow_declared).filter(
+        ~Exists(overturned), version__campaign__name=campaign
+    )
+    if origin is not None:
+        rows = rows.filter(attempt__in=Attempt.objects.filter(origin=origin))
+    found = rows.order_by("version__number", "id").values_list(
+        "attempt", "attempt__origin", "verdict", "version__number", "task_id",
+        "participant__name", "post_hoc", "identity",
+    )  # fmt: skip
+    return [EligibleAttempt(*row[:-1], declared=row[-1] == Identity.DECLARED) for row in found]
+
+
+def participant_names(campaign: str) -> dict[str, tuple[str, ...]]:
+    """Each participant of the campaign, with its aliases."""
+    participants = Participant.objects.filter(runs__version__campaign__name=campaign).distinct()
+    return {participant.name: tuple(participant.aliases) for participant in participants}
+
+
+def material(attempt: str, *, context: int) -> Material:
+    row, task = _attempt(attempt)
+    workspace = Tree.load(store(), row.sealed["workspace"])
+    files = []
+    for change in audit(task, workspace).changes:
+        old, new = task.start.get(change.path), workspace.get(change.path)
+        diff = file_diff(change.path, old, new, store(), context)
+        files.append(
+            ChangedFile(printable(change.path), diff.unified, diff.remark, change.change.value)
+        )
+    public = {path: store().get(entry.digest) for path, entry in task.public.items()}
+    return Material(
+        task.digest, task.title, task.instruction, task.review_basis, public, tuple(files)
+    )
+
+
+def starting_files(attempt: str) -> Iterator[tuple[str, bytes]]:
+    _, task = _attempt(attempt)
+    return ((path, store().get(entry.digest)) for path, entry in task.start.items())
+
+
+def _attempt(attempt: str) -> tuple[Attempt, Task]:
+    row = Attempt.objects.select_related("version_task").get(id=attempt)
+    return row, load_frozen(store(), row.version_task.verifier_digest).task

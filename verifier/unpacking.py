@@ -1,0 +1,77 @@
+"""Opens an archive that holds several tasks, or the work for several."""
+
+import os
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from verifier.engine import bounds
+from verifier.engine.errors import UserError
+from verifier.engine.paths import Unusable, shown
+from verifier.engine.patterns import is_litter
+from verifier.engine.sealing.archives import is_archive, read_archive
+from verifier.engine.store import MemoryStore, StagingStore, Store
+from verifier.engine.tree import Kind, Tree
+
+
+def archive_tree(archive: Path, store: Store) -> Tree:
+    remedy = "Pack the folder again, as a zip, tar or tar.gz file."
+    try:
+        with archive.open("rb") as file:
+            if not is_archive(file.read(1024)):
+                raise Unusable("It is not an archive.")
+            tree = read_archive(file, store)
+        for path, entry in tree.items():
+            if entry.size > bounds.FILE_BYTES:
+                raise Unusable(f"{shown(path)} is over {bounds.size_text(bounds.FILE_BYTES)}.")
+    except Unusable as error:
+        raise UserError(f"{archive.name}: {error}", remedy) from None
+    except OSError as error:
+        raise UserError(f"Cannot read {archive}: {error.strerror}.", remedy) from error
+    return tree
+
+
+@contextmanager
+def as_folder(tree: Tree, store: Store, name: str) -> Iterator[Path]:
+    """The tree on disk for a while. Errors speak of `name`, not of the temporary folder."""
+    with tempfile.TemporaryDirectory(prefix="cacb-unpacked-") as scratch:
+        try:
+            _write(tree, store, Path(scratch))
+            yield Path(scratch)
+        except UserError as error:
+            problem, remedy = (
+                part.replace(scratch, name) for part in (error.problem, error.remedy)
+            )
+            raise type(error)(problem, remedy) from None
+
+
+@contextmanager
+def unpacked(archive: Path, *, keep: Collection[str]) -> Iterator[Path]:
+    """The archive as a folder, less a single top folder whose name is not one to `keep`."""
+    scratch = StagingStore(MemoryStore())
+    tree = archive_tree(archive, scratch)
+    tops = [top for top in {path.partition("/")[0] for path in tree} if not is_litter(top)]
+    if len(tops) == 1 and tops[0] in tree.folders and tops[0] not in keep:
+        tree = tree.under(tops[0])
+    with as_folder(tree, scratch, archive.name) as folder:
+        yield folder
+
+
+def _write(tree: Tree, store: Store, folder: Path) -> None:
+    """No path of a tree lies below a link, so nothing is written through one."""
+    try:
+        for name, entry in tree.items():
+            path, data = folder / name, store.get(entry.digest)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if entry.kind is Kind.LINK:
+                path.symlink_to(os.fsdecode(data))
+            else:
+                with path.open("xb") as file:
+                    file.write(data)
+                path.chmod(0o755 if entry.executable else 0o644)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"Cannot unpack {folder}: {getattr(error, 'strerror', error)}.",
+            "Check the names in it, and the free space of TMPDIR.",
+        ) from error
