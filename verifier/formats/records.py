@@ -141,7 +141,7 @@ class _Scanner:
         """Steps through a list. The caller reads one value at each step."""
         return self._steps("[", "]")
 
-    def keys(self) -> Iterator[str]:
+    def members(self) -> Iterator[str]:
         """Steps through an object. The caller reads one value for each key."""
         for _ in self._steps("{", "}"):
             if self.peek() != '"':
@@ -196,7 +196,7 @@ class _Scanner:
 def _is_keyed(scanner: _Scanner) -> bool:
     if scanner.peek() != "{":
         return False
-    for key in scanner.keys():
+    for key in scanner.members():
         if key in _RECORD_FIELDS:
             return False
         if scanner.peek() == "[":
@@ -217,7 +217,7 @@ def _record(scanner: _Scanner, item: str) -> tuple[str, Record]:
 
 
 def _keyed_records(scanner: _Scanner) -> Iterator[tuple[str, Record]]:
-    for key in scanner.keys():
+    for key in scanner.members():
         # A list under one id holds several samples of that task.
         for _ in scanner.items() if scanner.peek() == "[" else [1]:
             scanner.peek()

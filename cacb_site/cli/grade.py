@@ -1,0 +1,114 @@
+"""`cacb grade`: import, freeze, submit and report in one step."""
+
+import re
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cacb_site.cli.import_ import FILE, benchmark_options
+from cacb_site.cli.terminal import EXIT_STATUS, progress, say
+from verifier.engine.result import CaseStatus, Outcome
+from verifier.engine.text import counted
+
+if TYPE_CHECKING:
+    from verifier.models import Run
+
+
+@click.command("grade")
+@click.argument("problems", type=FILE)
+@click.argument("samples", type=FILE)
+@click.option("--campaign", metavar="NAME", help="Default: named after PROBLEMS.")
+@click.option(
+    "--participant",
+    metavar="NAME",
+    help="Default: each prediction's model name, or else named after SAMPLES.",
+)
+@click.option("--attempted", is_flag=True, help="Import only the tasks that SAMPLES attempts.")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@benchmark_options
+def command(
+    problems: Path,
+    samples: Path,
+    campaign: str | None,
+    participant: str | None,
+    attempted: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Grade a samples file against a benchmark, in one step.
+
+    PROBLEMS is HumanEval, MBPP, HumanEval+, MBPP+ or SWE-bench instances; the format is recognised.
+    This imports and freezes it (once), submits SAMPLES as declared, and prints the report. Exits 0,
+    or 3 if an attempt is PAUSED.
+
+    \b
+      cacb grade HumanEval.jsonl.gz samples.jsonl --participant agent-a
+    """
+    from verifier.formats.importing import Benchmark, cached_tasks
+    from verifier.formats.problems import Format, recognise
+    from verifier.formats.samples import read_submissions
+
+    # Both files are read through first, so that a bad line costs no time and stores nothing.
+    benchmark = Benchmark(recognise(problems), problems, **options)
+    named = {each.task for each in read_submissions(samples, set(benchmark.task_ids()))}
+    if attempted:
+        benchmark = replace(benchmark, only=tuple(named))
+    campaign = _name_after(problems) if campaign is None else campaign
+
+    from cacb_site import bootstrap
+
+    bootstrap.start()
+    from cacb_site.cli.report import print_report
+    from cacb_site.cli.submit import verify_here
+    from verifier import campaigns, lookup, submissions
+    from verifier.models import Standing
+    from verifier.reports import build_report, export
+
+    lookup.check_name(campaign, "campaign")
+    if participant is not None:
+        lookup.check_name(participant, "participant")
+    with progress("Importing") as advance:
+        tasks = cached_tasks(benchmark, advance)
+    with progress("Freezing") as advance:
+        frozen = campaigns.freeze(campaign, [tasks], skip_invalid=True, progress=advance)
+    if frozen.created:
+        say(f"Froze {frozen.version}.")
+    for task, problem in frozen.skipped:
+        say(f"Left out {task}: {problem}")
+    with progress("Sealing") as advance:
+        submitted = submissions.submit(
+            campaign, samples, participant=participant, declared=True, here=True, progress=advance
+        )
+    for notice in submitted.notices:
+        say(notice)
+    verify_here(submitted.runs)
+
+    report = build_report(submitted.runs[0].version)
+    if as_json:
+        click.echo(export(report, "json").text.encode(), nl=False)
+    else:
+        print_report(report)
+    if benchmark.form is Format.EVALPLUS:
+        say(_base_and_plus(submitted.runs))
+    if Standing.objects.filter(run__in=submitted.runs, outcome=Outcome.PAUSED).exists():
+        sys.exit(EXIT_STATUS[Outcome.PAUSED])
+
+
+def _base_and_plus(runs: list["Run"]) -> str:
+    """EvalPlus's users quote two figures, and the report has only the second."""
+    from verifier.verdicts import latest
+
+    total = base = both = 0
+    for verdict in latest(runs):
+        total += 1
+        base += any(case.status is CaseStatus.PASS for case in verdict.result.cases[:1])
+        both += verdict.outcome == Outcome.PASS
+    return f"Of {counted(total, 'sample')}, {base:,} pass the base inputs and {both:,} pass all."
+
+
+def _name_after(file: Path) -> str:
+    stem = re.sub(r"(\.(json|jsonl|ndjson))?(\.gz)?$", "", file.name, flags=re.IGNORECASE)
+    return re.sub(r"[^\w.+-]+", "-", stem)[:80].strip(".+-").lower() or "benchmark"

@@ -1,0 +1,87 @@
+"""`cacb import`: a benchmark's problems file becomes task folders."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cacb_site.cli.terminal import progress, say
+from verifier.engine.text import counted
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def benchmark_options(function: Callable[..., None]) -> Callable[..., None]:
+    """The options that shape imported tasks. Each is a field of `Benchmark`."""
+    options = [
+        click.option(
+            "--requirement",
+            "requirements",
+            multiple=True,
+            metavar="SPEC",
+            help="A package that samples may import, such as numpy==2.2.6. Repeatable.",
+        ),
+        click.option(
+            "--min-seconds",
+            type=click.FloatRange(0, 86_400),
+            default=0,
+            metavar="S",
+            callback=lambda _context, _option, value: value if value > 0 else 0,
+            help="Raise every CPU limit to at least S seconds.",
+        ),
+        click.option(
+            "--repos",
+            type=click.Path(exists=True, file_okay=False, path_type=Path),
+            help="SWE-bench: a folder of git clones, each named owner__name.",
+        ),
+        click.option(
+            "--environments",
+            type=FILE,
+            help="SWE-bench: each instance's Python, requirements and test command, as JSON.",
+        ),
+    ]
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+@click.command("import")
+@click.argument(
+    "form",
+    metavar="FORMAT",
+    type=click.Choice(["humaneval", "mbpp", "evalplus", "swebench"], case_sensitive=False),
+)
+@click.argument("file", type=FILE)
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where to write a folder for each task.",
+)
+@click.option("--only", multiple=True, metavar="ID", help="Import just this task. Repeatable.")
+@click.option("--replace", is_flag=True, help="Write over task folders that differ.")
+@benchmark_options
+def command(form: str, file: Path, out: Path, replace: bool, **options: Any) -> None:
+    """Write task folders from a benchmark's problems file.
+
+    FORMAT is humaneval, mbpp, evalplus (HumanEval+ or MBPP+) or swebench. FILE is JSON or JSON
+    Lines, gzipped or not. The references of the first three run in the sandbox, to set each
+    task's limits and to record EvalPlus's expected values.
+
+    \b
+    Example:
+      cacb import humaneval HumanEval.jsonl.gz --out tasks
+    """
+    from verifier.formats.importing import Benchmark, import_tasks
+    from verifier.formats.problems import Format
+
+    benchmark = Benchmark(Format(form), file, **options)
+    with progress("Importing") as advance:
+        imported = import_tasks(benchmark, out, replace=replace, progress=advance)
+    for warning in imported.warnings:
+        say(f"Warning: {warning}")
+    skip = " --skip-invalid" if imported.warnings else ""
+    say(f"Wrote {counted(len(imported.tasks), 'task')} to {out}.")
+    say(f"Next: cacb freeze CAMPAIGN {shlex.quote(str(out))}{skip}")

@@ -1,0 +1,196 @@
+"""Turns a file of benchmark problems into task folders: all of them, or on bad input none."""
+
+import filecmp
+import hashlib
+import os
+import platform
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from verifier.engine.errors import UserError
+from verifier.engine.home import home
+from verifier.engine.runtime import Runtime, resolve
+from verifier.engine.spec import RuntimeSpec
+from verifier.engine.store import MemoryStore
+from verifier.engine.task import load_task
+from verifier.formats.problem import Problem
+from verifier.formats.problems import Format, read_problems, recognise, task_ids
+from verifier.formats.reference import Recording, record
+from verifier.formats.task_folder import write_task
+
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """A problems file, and everything else that shapes its tasks."""
+
+    form: Format
+    file: Path
+    only: tuple[str, ...] = ()  # task ids; none means all
+    requirements: tuple[str, ...] = ()
+    min_seconds: float = 0
+    repos: Path | None = None
+    environments: Path | None = None
+
+    def task_ids(self) -> list[str]:
+        """Checks the file and the options against each other, before any slow work."""
+        found = recognise(self.file)
+        if found is not self.form and (found, self.form) != (Format.EVALPLUS, Format.HUMANEVAL):
+            raise UserError(
+                f"{self.file} holds {found} problems, not {self.form}.", f"Import it as {found}."
+            )
+        self._check_options()
+        tasks = task_ids(self.form, self.file)
+        if unknown := [task for task in self.only if task not in tasks]:
+            raise UserError(
+                f'{self.file} has no task "{unknown[0]}".', f'Its ids look like "{tasks[0]}".'
+            )
+        return [task for task in tasks if not self.only or task in self.only]
+
+    def _check_options(self) -> None:
+        if self.form is not Format.SWEBENCH:
+            if self.repos or self.environments:
+                raise UserError("--repos and --environments are for SWE-bench.", "Leave them out.")
+            try:
+                RuntimeSpec(requirements=self.requirements)
+            except ValueError:
+                raise UserError(
+                    "A --requirement is malformed.", "Give one such as numpy==2.2.6."
+                ) from None
+        elif not (self.repos and self.environments):
+            raise UserError(
+                f"{self.file} holds SWE-bench instances, which have no files or dependencies.",
+                "Add --repos DIR, a folder of git clones named owner__name, and --environments "
+                "FILE.",
+            )
+        elif self.requirements or self.min_seconds:
+            raise UserError(
+                "--requirement and --min-seconds are not for SWE-bench.",
+                "Put each instance's needs in the environments file.",
+            )
+
+
+@dataclass(frozen=True)
+class Imported:
+    tasks: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def import_tasks(
+    benchmark: Benchmark, out: Path, *, replace: bool = False, progress: Progress | None = None
+) -> Imported:
+    """Writes a folder in `out` for each task. One that is there and differs needs `replace`."""
+    tasks = benchmark.task_ids()
+    with _scratch_near(out) as scratch:
+        warnings = _write(benchmark, tasks, scratch, progress)
+        changed = [task for task in tasks if not _same(scratch / task, out / task)]
+        for task in changed:
+            if os.path.lexists(out / task) and not (
+                replace and (out / task / "task.toml").exists()
+            ):
+                raise UserError(
+                    f"{out / task} exists and differs from what this import would write.",
+                    "Choose another --out, or add --replace to write over task folders.",
+                )
+        for task in changed:
+            if (out / task).exists():
+                shutil.rmtree(out / task)
+            (out / task).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(scratch / task, out / task)
+    return Imported(tuple(tasks), warnings)
+
+
+def cached_tasks(benchmark: Benchmark, progress: Progress | None = None) -> Path:
+    """The folder of this import in the home's cache, written now if it is not there."""
+    tasks = benchmark.task_ids()
+    folder = home() / "cache" / "imports" / _cache_key(benchmark, tasks)
+    if not folder.is_dir():
+        with _scratch_near(folder) as scratch:
+            _write(benchmark, tasks, scratch / "tasks", progress)
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                (scratch / "tasks").rename(folder)
+            except OSError:
+                if not folder.is_dir():  # else another process has just written the same
+                    raise
+    return folder
+
+
+def _write(
+    benchmark: Benchmark, tasks: list[str], out: Path, progress: Progress | None
+) -> tuple[str, ...]:
+    if benchmark.repos and benchmark.environments:
+        from verifier.formats.swebench import write_tasks
+
+        only = benchmark.only or None
+        write_tasks(
+            benchmark.file, out, benchmark.repos, benchmark.environments, progress, only=only
+        )
+        return ()
+
+    def write(problem: Problem) -> str:
+        recording = record(problem, runtime)
+        write_task(
+            out / problem.id, problem, recording, benchmark.requirements, benchmark.min_seconds
+        )
+        return recording.failure and f"{problem.id} will not freeze. {recording.failure}"
+
+    wanted = set(tasks)
+    problems = [p for p in read_problems(benchmark.form, benchmark.file) if p.id in wanted]
+    runtime = _runtime(problems[0], benchmark.requirements)
+    warnings = []
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    try:
+        for done, warning in enumerate(pool.map(write, problems), 1):
+            warnings.append(warning)
+            if progress:
+                progress(done, len(problems))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return tuple(filter(None, warnings))
+
+
+def _runtime(problem: Problem, requirements: tuple[str, ...]) -> Runtime:
+    """What freezing will choose for these tasks, found by asking about a draft of one."""
+    with tempfile.TemporaryDirectory() as draft:
+        write_task(Path(draft), problem, Recording(), requirements)
+        return resolve(load_task(Path(draft), MemoryStore()))
+
+
+def _cache_key(benchmark: Benchmark, tasks: list[str]) -> str:
+    options = (benchmark.form, tasks, benchmark.requirements, benchmark.min_seconds)
+    key = hashlib.sha256(repr((options, platform.python_version())).encode())
+    importers = sorted(Path(__file__).parent.rglob("*.py"))
+    for path in filter(None, [benchmark.file, benchmark.environments, *importers]):
+        with path.open("rb") as stream:
+            key.update(hashlib.file_digest(stream, "sha256").digest())
+    return key.hexdigest()[:32]
+
+
+def _same(ours: Path, theirs: Path) -> bool:
+    if ours.is_symlink() or theirs.is_symlink():
+        return ours.is_symlink() and theirs.is_symlink() and ours.readlink() == theirs.readlink()
+    if ours.is_dir() and theirs.is_dir():
+        names = set(os.listdir(ours))
+        return names == set(os.listdir(theirs)) and all(_same(ours / n, theirs / n) for n in names)
+    return ours.is_file() and theirs.is_file() and filecmp.cmp(ours, theirs, shallow=False)
+
+
+@contextmanager
+def _scratch_near(out: Path) -> Iterator[Path]:
+    """A folder on the same disk as `out`, so that finished tasks arrive whole."""
+    try:
+        existing = next(path for path in (out, *out.absolute().parents) if path.exists())
+        with tempfile.TemporaryDirectory(prefix=".cacb-import-", dir=existing) as scratch:
+            yield Path(scratch)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write tasks to {out}: {error.strerror}.",
+            "Name a folder that you can write to, on a disk with room.",
+        ) from error

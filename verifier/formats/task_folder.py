@@ -1,0 +1,70 @@
+"""Writes one problem of a function benchmark as an ordinary task folder."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from verifier.formats.limits import ASSERT_STEPS, TABLE_STEPS, memory_step, time_step
+from verifier.formats.problem import Asserts, Problem
+from verifier.formats.reference import Recording, program
+from verifier.formats.samples import PROGRAM
+
+
+def write_task(
+    folder: Path,
+    problem: Problem,
+    recording: Recording,
+    requirements: Sequence[str] = (),
+    min_seconds: float = 0,
+) -> None:
+    files: dict[str, str | bytes] = {
+        "instruction.md": problem.instruction,
+        f"workspace/{PROGRAM}": problem.prompt,
+        f"solution/{PROGRAM}": problem.reference,
+    }
+    if isinstance(problem.tests, Asserts):
+        step = time_step(recording.needs, ASSERT_STEPS)
+        checks = {"hidden/test.py": problem.tests.source}
+    elif recording.failure:
+        # The task is still written, so that freezing lists it with its cause.
+        step = TABLE_STEPS[0]
+        checks = {"hidden/base.py": f"raise AssertionError({recording.failure!r})\n"}
+    else:
+        step = time_step(recording.needs, TABLE_STEPS)
+        seconds = max(step.call_seconds, min_seconds)
+        checks = {
+            f"hidden/{name}.py": _table_check(name, problem.tests.function, seconds)
+            for name in problem.tests.tables
+        }
+        files |= {f"hidden/{name}.table": table for name, table in recording.tables.items()}
+        files |= {f"hidden/{name}": program(name) for name in ("answers.py", "tables.py")}
+
+    spec = [
+        "format = 1",
+        f"id = {_toml(problem.id)}",
+        f"title = {_toml(problem.title[:300])}",
+        "\n[limits]",
+        f"cpu_seconds = {max(step.check_seconds, min_seconds):g}",
+        f"memory_mb = {memory_step(recording.needs)}",
+    ]
+    if requirements:
+        spec += ["\n[runtime]", f"requirements = {_toml(sorted(set(requirements)))}"]
+    for path in checks:
+        spec += ["\n[[check]]", 'kind = "script"', f'path = "{path}"', 'modules = ["solution"]']
+
+    for path, content in {**files, **checks, "task.toml": "\n".join(spec) + "\n"}.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def _table_check(name: str, function: str, seconds: float) -> str:
+    return (
+        "import tables\n\n"
+        "import solution\n\n"
+        f'tables.check(solution.{function}, "{name}.table", seconds={seconds:g})\n'
+    )
+
+
+def _toml(value: str | list[str]) -> str:
+    """Printable strings, and lists of them, are spelt alike in JSON and TOML."""
+    return json.dumps(value, ensure_ascii=False)
