@@ -1,0 +1,52 @@
+"""The `suite` check: a project's own tests, run in the candidate's process.
+
+The files are staged under the frozen tests and runner configuration, and the task's command runs
+in a fresh sandbox. Results come from our pytest plugin or from JUnit XML, never from what is
+printed or from the exit code. The candidate shares a process with the tests, so with effort it can
+forge them: that is what the isolation level `shared` says.
+"""
+
+from collections.abc import Iterator
+
+from verifier.engine.checks.job import CheckJob, CheckRun
+from verifier.engine.checks.suite.cases import PLANT_PASSED, ending, judge
+from verifier.engine.checks.suite.learning import Learned, learn, reference_plan
+from verifier.engine.checks.suite.runner import Plan, Ran, run_suite
+from verifier.engine.checks.suite.staging import stage
+from verifier.engine.checks.suite.tally import Said
+from verifier.engine.checks.suite.wording import listed
+from verifier.engine.result import CaseStatus, Note, Visibility
+from verifier.engine.spec import SuiteCheck
+from verifier.engine.text import counted
+
+
+def run(job: CheckJob[SuiteCheck]) -> CheckRun:
+    task, check, store = job.task, job.check, job.store
+    if check.run[0] != "pytest":  # which the sandbox always has a script for
+        job.require_programs(check.run)
+    if job.frozen is None:
+        found, learned, notes = learn(reference_plan(task, check, job.runtime, store), store)
+        passed = tuple(job.case(name, CaseStatus.PASS) for name in found)
+        return CheckRun(passed, notes=tuple(notes), learned=learned.to_record())
+
+    names, learned = job.frozen.cases, Learned.from_record(job.frozen.learned)
+    files, notes = stage(task, job.workspace, task.files.under(check.path), learned.guarded, store)
+    plan = Plan(task, check, job.runtime, job.budget, files, {*names, *learned.others}, names[-1])
+    ran = run_suite(plan, store)
+    cases = judge(names, plan, ran, learned.clean_teardown)
+    return CheckRun(cases, notes=(*notes, *_notes(plan, ran, learned)))
+
+
+def _notes(plan: Plan, ran: Ran, learned: Learned) -> Iterator[Note]:
+    if ran.events and ran.events.plant_passed:
+        yield Note(PLANT_PASSED)
+        return
+    hidden = plan.check.visibility is Visibility.HIDDEN
+    reports = ran.tally.reports
+    passed = {name for name, report in reports.items() if report.said is Said.PASSED}
+    if broken := [name for name in learned.others if name not in passed]:
+        yield Note(
+            f"Outside the frozen cases, {counted(len(broken), 'test')} that the reference passes "
+            f"did not pass: {listed(broken)}. {ending(plan, ran)}".strip(),
+            hidden,
+        )

@@ -1,0 +1,125 @@
+"""Runs a suite on its reference, to learn its cases and which files belong to the runner."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from verifier.engine.checks.suite.cases import ending
+from verifier.engine.checks.suite.runner import Plan, Ran, run_suite
+from verifier.engine.checks.suite.selection import select
+from verifier.engine.checks.suite.staging import Guarded, stage
+from verifier.engine.checks.suite.tally import MOST_TESTS, Said
+from verifier.engine.checks.suite.wording import listed
+from verifier.engine.errors import UserError
+from verifier.engine.result import Note, Visibility
+from verifier.engine.runtime import Runtime
+from verifier.engine.sandbox.limits import Budget
+from verifier.engine.spec import SuiteCheck
+from verifier.engine.store import Store
+from verifier.engine.task import Task
+
+
+@dataclass(frozen=True)
+class Learned:
+    others: tuple[str, ...]  # tests that the reference passes, outside the frozen cases
+    guarded: Guarded
+    clean_teardown: bool  # whether the planted test's teardown gave no error
+
+    def to_record(self) -> dict[str, Any]:
+        return {
+            "others": list(self.others),
+            "tests": sorted(self.guarded.tests),
+            "modules": sorted(self.guarded.modules),
+            "roots": sorted(self.guarded.roots),
+            "clean_teardown": self.clean_teardown,
+        }
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        guarded = Guarded(record["tests"], record["modules"], record["roots"])
+        return cls(tuple(record["others"]), guarded, record["clean_teardown"])
+
+
+def reference_plan(task: Task, check: SuiteCheck, runtime: Runtime, store: Store) -> Plan:
+    files, _ = stage(task, task.reference, task.files.under(check.path), Guarded(), store)
+    budget = Budget(task.limits.cpu_seconds, task.limits.memory_mb)
+    return Plan(task, check, runtime, budget, files)
+
+
+def learn(plan: Plan, store: Store) -> tuple[list[str], Learned, list[Note]]:
+    """The cases to freeze. Raises UserError if the reference's run cannot be the standard."""
+    task, check = plan.task, plan.check
+    ran = run_suite(plan, store)
+    _require_whole(plan, ran)
+
+    overlay = task.files.under(check.path)
+    holders = ran.events.files if ran.events else {}
+    given = {path for path in holders if path in task.start and path not in overlay}
+    # A file that the solution changes cannot be frozen, so a candidate could rewrite its tests.
+    loose = sorted(path for path in given if task.reference.get(path) != task.start[path])
+    unfrozen = {name for path in loose for name in holders[path]}
+
+    names, sentences = select(check.cases, ran.tally)
+    if check.cases is None:
+        names = [name for name in names if name not in unfrozen]
+    if loose:
+        sentences.append(
+            f"The solution changes {listed(loose)}, so the tests there "
+            + ("are left out." if check.cases is None else "run as a candidate leaves them.")
+            + f" Move them into {check.path} to freeze them."
+        )
+    if not names:
+        raise UserError(
+            " ".join([f"The reference passes no test of {check.path}.", *sentences])
+            + _printed(ran),
+            "Check `run`, and that the runtime has what the tests import.",
+        )
+
+    passed = {name for name, report in ran.tally.reports.items() if report.said is Said.PASSED}
+    guarded = Guarded(given.difference(loose), *_imports(plan, ran))
+    others = tuple(sorted(passed.difference(names, unfrozen)))
+    learned = Learned(others, guarded, clean_teardown=not (ran.events and ran.events.torn))
+    hidden = check.visibility is Visibility.HIDDEN
+    return names, learned, [Note(sentence, hidden) for sentence in sentences]
+
+
+def _require_whole(plan: Plan, ran: Ran) -> None:
+    """A run that was cut short would freeze only some of the cases."""
+    events, where = ran.events, f"With the reference, the suite {plan.check.path}"
+    problem = ending(plan, ran)
+    if ran.hit:
+        during = f" It was in {ran.tally.running}." if ran.tally.running else ""
+        raise UserError(f"{where} did not finish. {problem}{during}", "Raise [limits].")
+    if events and not events.loaded:
+        raise UserError(
+            f"{where} did not start pytest. {problem}{_printed(ran)}",
+            "Check `run` and runtime.requirements. A wrapper must pass on PYTHONPATH, "
+            "PYTEST_ADDOPTS and CACB_SUITE. For another runner, set `junit` to its report.",
+        )
+    if problem:
+        raise UserError(
+            f"{where} did not finish. {problem}{_printed(ran)}",
+            "Check `run`, and that the runtime has what the tests import.",
+        )
+    if ran.tally.overflowed:
+        raise UserError(f"{where} ran over {MOST_TESTS:,} tests.", "Make `run` choose fewer.")
+    if events and events.plant_passed:
+        raise UserError(
+            f"{where} passed a planted test that must fail.",
+            "Remove whatever in its configuration turns failures into passes.",
+        )
+
+
+def _imports(plan: Plan, ran: Ran) -> tuple[set[str], set[str]]:
+    """The modules that an added file must not shadow, and the folders from which it could."""
+    if ran.events:
+        return ran.events.modules, ran.events.roots & plan.files.folders
+    # Another runner does not say what it imports, so everything that it could is kept.
+    installed = plan.runtime.packages.iterdir() if plan.runtime.packages else ()
+    names = {path.name.partition(".")[0] for path in installed}
+    return {*sys.stdlib_module_names, *filter(str.isidentifier, names)}, set()
+
+
+def _printed(ran: Ran) -> str:
+    return f"\nIt printed:\n{ran.output[-2000:].strip()}\n" if ran.output.strip() else ""
