@@ -1,0 +1,1 @@
+"""A model reviewer. It is a client of the review API, and needs no database."""

@@ -1,0 +1,1 @@
+"""The pages of reviewers, under /review/, and of staff, under each campaign."""
