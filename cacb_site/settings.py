@@ -10,6 +10,7 @@ from cacb_site.logs import logging_config
 
 CACB_HOME = environment.prepared_home()
 CACB_REVIEW_SUMMARY = "review.summary.for_report"
+CACB_REVIEW_DECLARED = "review.gate.campaigns_allowing_declared"
 CACB_MAX_UPLOAD_BYTES = environment.positive_number("CACB_MAX_UPLOAD_MB", 1024) * 2**20
 
 SECRET_KEY = environment.secret_key(CACB_HOME)

@@ -70,6 +70,12 @@
     for (const sign of document.querySelectorAll(".working")) sign.remove();
   });
 
+  // Filters that are left empty stay out of the address.
+  document.addEventListener("formdata", ({ target, formData }) => {
+    if (!("tidy" in target.dataset)) return;
+    for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+  });
+
   // A link to something inside a closed section opens the section.
   function reveal() {
     const target = document.getElementById(location.hash.slice(1));
@@ -85,6 +91,9 @@
 
   function swap(region, fresh) {
     const focused = region.contains(document.activeElement) ? document.activeElement : null;
+    const sections = (root) => [...root.querySelectorAll("details:not(.menu)")];
+    const [before, after] = [sections(region), sections(fresh)];
+    if (before.length === after.length) after.forEach((s, i) => (s.open = before[i].open));
     region.replaceWith(fresh);
     if (!focused) return;
     const twin = (element) => element.cloneNode().isEqualNode(focused.cloneNode());

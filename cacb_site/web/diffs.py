@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
-from os.path import commonprefix
 
 from django.utils.html import escape
 from django.utils.safestring import SafeString
@@ -68,9 +67,14 @@ def _marks(body: list[tuple[str, str]]) -> dict[int, range]:
             continue
         for i, j in zip(removed, added, strict=True):
             old, new = body[i][1], body[j][1]
-            head = len(commonprefix([old, new]))
-            tail = len(commonprefix([old[head:][::-1], new[head:][::-1]]))
+            head = _shared_start(old, new)
+            tail = _shared_start(old[head:][::-1], new[head:][::-1])
             # Marking most of a line says no more than its colour does.
             if 2 * len((old[:head] + old[len(old) - tail :]).strip()) >= len(old.strip()):
                 marks[i], marks[j] = range(head, len(old) - tail), range(head, len(new) - tail)
     return marks
+
+
+def _shared_start(a: str, b: str) -> int:
+    shortest = min(len(a), len(b))
+    return next((i for i in range(shortest) if a[i] != b[i]), shortest)

@@ -18,8 +18,8 @@ register.filter("markdown", render_markdown)
 
 # Each tone has a shape as well as a colour.
 _TONES = {
-    "good": "pass same merge active trusted live allowed",
-    "bad": "fail error different reject forbidden",
+    "good": "pass same merge active trusted live allowed done",
+    "bad": "fail failed error different reject forbidden",
     "stop": "rejected withdrawn revoked contradicted",
     "wait": "paused provisional cannot-tell revise disputed held",
     "time": "timeout",

@@ -1,0 +1,144 @@
+"""`cacb user`: accounts and their tokens."""
+
+import sys
+
+import click
+
+from cacb_site.cli.terminal import say
+from verifier.engine.errors import UserError
+from verifier.engine.text import printable
+
+password_stdin = click.option(
+    "--password-stdin", is_flag=True, help="Read the password from the first line of stdin."
+)
+
+
+@click.group("user")
+def command() -> None:
+    """Manage accounts and their API tokens."""
+
+
+@command.command()
+@click.argument("name")
+@click.option(
+    "--role",
+    required=True,
+    type=click.Choice(["staff", "reviewer", "client"]),
+    help="Staff see everything, reviewers judge blind, and clients read reports by API.",
+)
+@password_stdin
+def add(name: str, role: str, password_stdin: bool) -> None:
+    """Add an account. Its role cannot be changed later.
+
+    Without --password-stdin, a password is generated and printed once.
+    """
+    _start()
+    from cacb_site.accounts import users
+
+    password = _read_password() if password_stdin else users.new_password()
+    user = users.add_user(name, role, password)
+    _report(f"Added {user.username} as {role}.", None if password_stdin else password)
+
+
+@command.command()
+@click.argument("name")
+@password_stdin
+def password(name: str, password_stdin: bool) -> None:
+    """Give an account a new password, and end its sessions.
+
+    Without --password-stdin, a password is generated and printed once.
+    """
+    _start()
+    from cacb_site.accounts import users
+
+    user = users.find_user(name)
+    password = _read_password() if password_stdin else users.new_password()
+    users.set_password(user, password)
+    _report(f"Changed the password of {user.username}.", None if password_stdin else password)
+
+
+@command.command()
+@click.argument("name")
+@click.option("--label", default="", help="What the token is for, shown in lists.")
+def token(name: str, label: str) -> None:
+    """Print a new API token, and nothing else. It cannot be shown again."""
+    _start()
+    from cacb_site.accounts import tokens, users
+
+    click.echo(tokens.issue_token(users.find_user(name), label))
+
+
+@command.command()
+@click.argument("token")
+def revoke(token: str) -> None:
+    """Revoke a token: give all of it, or its start as `list` shows it."""
+    _start()
+    from cacb_site.accounts import tokens
+
+    revoked = tokens.revoke_token(token)
+    say(f"Revoked {revoked.prefix}, a token of {revoked.user.username}.")
+
+
+@command.command()
+@click.argument("name")
+def disable(name: str) -> None:
+    """Stop an account's password and tokens from working."""
+    _set_active(name, False)
+
+
+@command.command()
+@click.argument("name")
+def enable(name: str) -> None:
+    """Let a disabled account in again."""
+    _set_active(name, True)
+
+
+@command.command("list")
+def list_() -> None:
+    """List the accounts, each with its unrevoked tokens."""
+    _start()
+    from cacb_site.accounts.models import User
+
+    everyone = User.objects.order_by("username").prefetch_related("tokens")
+    if not everyone:
+        say("There are no accounts. Add one with `cacb user add NAME --role staff`.")
+    width = max((len(user.username) for user in everyone), default=0)
+    for user in everyone:
+        click.echo(f"{user.username:{width}}  {user.role}{'' if user.is_active else ', disabled'}")
+        for token in user.tokens.all():
+            if not token.revoked:
+                used = f"last used {token.last_used}" if token.last_used else "never used"
+                click.echo(printable(f"  {token.prefix}  {used}  {token.label}").rstrip())
+
+
+def _start() -> None:
+    from cacb_site import bootstrap
+
+    bootstrap.start()
+
+
+def _set_active(name: str, active: bool) -> None:
+    _start()
+    from cacb_site.accounts import users
+
+    user = users.find_user(name)
+    users.set_active(user, active)
+    say(f"{user.username} is {'enabled' if active else 'disabled'}.")
+
+
+def _read_password() -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+    try:
+        line = sys.stdin.buffer.readline(4096).decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise UserError("The password on stdin is not UTF-8.", "Save it as UTF-8.") from None
+    if not line:
+        raise UserError("The first line of stdin holds no password.", "Put the password there.")
+    return line
+
+
+def _report(sentence: str, generated: str | None) -> None:
+    say(f"{sentence} The password, shown only now:" if generated else sentence)
+    if generated:
+        click.echo(generated)

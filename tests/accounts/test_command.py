@@ -1,0 +1,60 @@
+import pytest
+from click.testing import CliRunner
+
+from cacb_site.accounts.models import User
+from cacb_site.accounts.tokens import live_token
+from cacb_site.cli.user import command
+from verifier.engine.errors import UserError
+
+pytestmark = pytest.mark.django_db
+
+
+def user(*arguments, input=None):
+    result = CliRunner().invoke(command, arguments, input=input, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def test_a_generated_password_is_all_that_stdout_holds():
+    password = user("add", "someone", "--role", "staff").removesuffix("\n")
+    assert User.objects.get().check_password(password)
+
+
+@pytest.mark.parametrize(
+    "saved", [b"my secret ", b"my secret \n", b"my secret \r\n\r\n", b"\xef\xbb\xbfmy secret \r\n"]
+)
+def test_a_password_is_read_from_a_file_as_people_save_it(saved):
+    assert user("add", "someone", "--role", "client", "--password-stdin", input=saved) == ""
+    assert User.objects.get().check_password("my secret ")
+
+
+@pytest.mark.parametrize("saved", [b"", b"\n", b"short\n", "my secret".encode("utf-16")])
+def test_an_unusable_password_adds_nobody(saved):
+    with pytest.raises(UserError):
+        user("add", "someone", "--role", "client", "--password-stdin", input=saved)
+    assert not User.objects.exists()
+
+
+def test_a_token_is_printed_alone_then_listed_by_its_start_then_revoked():
+    user("add", "someone", "--role", "client")
+    token = user("token", "someone", "--label", "nightly").removesuffix("\n")
+    assert user("list") == f"someone  client\n  {token[:13]}  never used  nightly\n"
+    assert live_token(token)
+    user("revoke", token)
+    assert live_token(token) is None
+
+
+def test_an_account_is_given_a_new_password_disabled_and_enabled():
+    user("add", "someone", "--role", "reviewer")
+    password = user("password", "someone").strip()
+    assert User.objects.get().check_password(password)
+    user("disable", "someone")
+    assert "disabled" in user("list")
+    user("enable", "someone")
+    assert User.objects.get().is_active
+
+
+@pytest.mark.parametrize("subcommand", ["token", "password", "disable", "revoke"])
+def test_an_unknown_name_says_how_to_list_them(subcommand):
+    with pytest.raises(UserError, match="cacb user list"):
+        user(subcommand, "nobody")

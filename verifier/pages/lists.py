@@ -1,0 +1,97 @@
+"""Lists of attempts: the search over all verdicts, a campaign's runs, and one run."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from verifier.engine.result import Identity, Outcome
+from verifier.models import Campaign, Participant, Run, Standing, Worker
+from verifier.pages.frame import chosen_version, page
+from verifier.pages.paging import window
+from verifier.queries import STATES, VerdictFilter, run_states
+from verifier.reports.report import CAUSE_LABELS, Kind, Status
+
+RUNS_PER_PAGE = 25
+NAMES_OFFERED = 200
+
+
+@page
+def verdict_list(request: HttpRequest) -> HttpResponse:
+    search = VerdictFilter(request.GET, staff=True)
+    names = Participant.objects.order_by("name").values_list("name", flat=True)
+    campaigns = Campaign.objects.order_by("name").values_list("name", flat=True)
+    context = {
+        "window": window(request, search.qs, newest_first=True),
+        "errors": search.errors,
+        "filtered": any(request.GET.values()),
+        "participants": names[:NAMES_OFFERED],
+        "choices": {
+            "campaign": [(name, name) for name in campaigns],
+            "outcome": [(outcome, outcome) for outcome in STATES],
+            "cause": list(CAUSE_LABELS.items()),
+            "identity": [(identity, identity.capitalize()) for identity in Identity],
+            "kind": [(Kind.FIRST, "First"), (Kind.POST_HOC, "Post hoc")],
+        },
+    }
+    return render(request, "pages/verdicts.html", context, status=400 if search.errors else 200)
+
+
+@page
+def run_list(request: HttpRequest, name: str) -> HttpResponse:
+    version = chosen_version(request, name)
+    newest_first = version.runs.select_related("participant").order_by("-number")
+    runs = Paginator(newest_first, RUNS_PER_PAGE).get_page(request.GET.get("page"))
+    lines = _progress(runs)
+    busy = any(line["pending"] for line in lines)
+    context = {"version": version, "runs": runs, "lines": lines, "busy": busy}
+    return render(request, "pages/runs.html", context)
+
+
+@page
+def run_page(request: HttpRequest, id: str) -> HttpResponse:
+    run = get_object_or_404(Run.objects.select_related("participant", "version__campaign"), id=id)
+    [progress] = _progress([run])
+    attempts = run.standings.all()
+    if outcome := request.GET.get("outcome", ""):
+        attempts = VerdictFilter({"run": run.id, "outcome": outcome}, staff=True).qs
+    context = {
+        **progress,
+        "version": run.version,
+        "outcome": outcome,
+        "window": window(request, attempts, newest_first=False),
+        "unattended": progress["pending"] and not Worker.objects.live().exists(),
+    }
+    return render(request, "pages/run.html", context)
+
+
+def _progress(runs: Iterable[Run]) -> list[dict[str, Any]]:
+    ids = [run.id for run in runs]
+    states = run_states(ids)
+    later = Standing.objects.filter(run__in=ids, post_hoc=True).values_list("run")
+    post_hoc = dict(later.annotate(Count("id")))
+    return [
+        {
+            "run": run,
+            "pending": states[run.id][Status.PENDING],
+            "done": run.total - states[run.id][Status.PENDING],
+            "paused": states[run.id][Outcome.PAUSED],
+            "post_hoc": post_hoc.get(run.id, 0),
+            "shares": _shares(states[run.id], run.total),
+        }
+        for run in runs
+    ]
+
+
+def _shares(counts: Counter[str], total: int) -> list[dict[str, Any]]:
+    shares, start = [], 0.0
+    for outcome in filter(counts.__getitem__, STATES):
+        width = counts[outcome] / total
+        place = {"start": f"{start:.2%}", "width": f"{width:.2%}"}
+        shares.append({"outcome": outcome, "count": counts[outcome], **place})
+        start += width
+    return shares

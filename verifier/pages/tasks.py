@@ -1,0 +1,62 @@
+"""One frozen task: what it asks, what it allows, and what freezing found."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import render
+
+from verifier import lookup
+from verifier.engine.freeze import FrozenTask, load_frozen
+from verifier.engine.text import printable
+from verifier.engine.tree import Entry
+from verifier.pages.frame import chosen_version, download, number_in, page
+from verifier.pages.paging import window
+from verifier.storage import store
+
+FILES_LISTED = 200
+CASES_LISTED = 200
+BYTES_SHOWN = 256 * 1024
+
+
+@page
+def task_page(request: HttpRequest, name: str, task_id: str) -> HttpResponseBase:
+    version = chosen_version(request, name)
+    line = lookup.version_task(version, task_id)
+    frozen = load_frozen(store(), line.verifier_digest)
+    context: dict[str, Any] = {"version": version, "line": line, "task": frozen.task}
+    # The workspace comes last: in a real repository it is thousands of files.
+    paths = sorted(frozen.task.files, key=lambda path: path.startswith("workspace/"))
+    if (index := number_in(request, "file")) is not None:
+        if index >= len(paths):
+            raise lookup.NotFound("The task has no such file.", "Open it from the task's page.")
+        entry = frozen.task.files[paths[index]]
+        if "raw" in request.GET:
+            return download(store().get(entry.digest), paths[index].rpartition("/")[2])
+        return _file_page(request, context | {"path": printable(paths[index])}, entry)
+    context |= {
+        "frozen": frozen,
+        "instruction": printable(frozen.task.instruction),
+        "basis": printable(frozen.task.review_basis),
+        "checks": _checks(frozen),
+        "files": [printable(path) for path in paths[:FILES_LISTED]],
+        "file_count": len(paths),
+        "window": window(request, version.standings.filter(task_id=task_id), newest_first=True),
+    }
+    return render(request, "pages/task.html", context)
+
+
+def _file_page(request: HttpRequest, context: dict[str, Any], entry: Entry) -> HttpResponse:
+    content = store().get(entry.digest) if entry.size <= BYTES_SHOWN else None
+    text = None if content is None or b"\0" in content else printable(content)
+    return render(request, "pages/task_file.html", context | {"text": text, "size": entry.size})
+
+
+def _checks(frozen: FrozenTask) -> list[dict[str, Any]]:
+    return [
+        {
+            "spec": check,
+            "total": len(found.cases),
+            "cases": [printable(case) for case in found.cases[:CASES_LISTED]],
+        }
+        for check, found in zip(frozen.task.checks, frozen.checks, strict=True)
+    ]
