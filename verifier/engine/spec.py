@@ -39,19 +39,20 @@ def _check_path(text: str) -> str:
 def _pattern(text: str) -> str:
     if text.startswith("!"):
         raise ValueError('cannot start with "!"; allow the wider pattern and deny the exception')
-    if text.startswith(("./", "../")):
-        raise ValueError('would match nothing; write "/src/" for "./src/"')
+    # A mistyped deny pattern would otherwise protect nothing, and say nothing.
+    if re.search(r"(^|/)\.\.?(/|$)|//|\\\w|^ ", text):
+        raise ValueError('would match nothing; write a path as "/src/lib/", or everything as "*"')
     try:
         usable = text.isprintable() and any(p.include for p in compiled(text).patterns)
     except (ValueError, re.error):
         usable = False
-    if not usable or text in (".", ".."):
+    if not usable:
         raise ValueError('must be a gitignore pattern, such as "src/", "*.py" or "*"')
     return text
 
 
 def _module(text: str) -> str:
-    if not all(part.isidentifier() for part in text.split(".")):
+    if text.endswith(".py") or not all(part.isidentifier() for part in text.split(".")):
         raise ValueError('must be a module\'s name as it is imported, such as "slug" or "app.slug"')
     return text
 
@@ -162,7 +163,6 @@ class SuiteCheck(BaseCheck):
     run: Argv
     cases: Annotated[tuple[Text, ...], Field(min_length=1)] | None = None  # None: all that pass
     junit: RelativePath | None = None
-    remove: tuple[RelativePath, ...] = ()  # deleted from the workspace before the overlay
 
     @property
     def isolation(self) -> Isolation:

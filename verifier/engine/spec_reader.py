@@ -32,7 +32,6 @@ _WORDING = {
     "model_type": "must be a table",
     "dict_type": "must be a table",
     "model_attributes_type": "must be a table",
-    "too_short": "cannot be empty",
 }
 
 
@@ -83,6 +82,9 @@ def _explain(error: ErrorDetails) -> tuple[str, str]:
     message = error["msg"].removeprefix("Value error, ")
     for subject in ("Input should", "String should", "Value should"):
         message = message.replace(subject, "must")
+    if kind == "too_short" and not error["input"]:
+        message = "cannot be empty"
+    message = message.replace("items after validation", "characters")
     if not isinstance(error["input"], dict | list):
         key += f" = {error['input']!r:.80}"
     remedy = "Add it." if kind == "missing" else "Correct that key."

@@ -191,6 +191,10 @@ class StagingStore:
     def digests(self) -> Iterator[str]:
         return iter({d for store in (*self._aside(), self.base) for d in store.digests()})
 
+    def staged(self) -> Iterator[str]:
+        """The digests that are held aside."""
+        return (digest for store in self._aside() for digest in store.digests())
+
     def commit(self) -> None:
         """Moves everything that was put into `base`, and flushes it."""
         for store in self._aside():

@@ -199,6 +199,13 @@ def _patched(start: Tree, patch: bytes, store: Store, place: str) -> Tree:
 
 
 def _refuse_stray_links(task: Task, store: Store, place: str) -> None:
+    links = Links(task.reference, store)
+    for path in links.targets:
+        if task.reference[path] != task.start.get(path) and links.leaves(path):
+            raise UserError(
+                f"{place}solution: {shown(path)} is a link that leaves the workspace.",
+                "Put the file itself there.",
+            )
     links = Links(task.files, store)
     for path in links.targets:
         if path.startswith((f"{PUBLIC}/", f"{HIDDEN}/")) and links.leaves(path):

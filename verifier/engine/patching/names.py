@@ -21,9 +21,14 @@ def _unescape(match: re.Match[bytes]) -> bytes:
 
 
 def side_name(raw: bytes) -> str | None:
-    """The name after `---` or `+++`; None for no file, which `diff -N` marks with the year 1970."""
+    """The name after `---` or `+++`; None for no file."""
     name = unquote(raw.partition(b"\t")[0])
-    return None if name.rstrip() == "/dev/null" or _EPOCH.search(raw) else name
+    return None if name.rstrip() == "/dev/null" else name
+
+
+def is_dated_1970(raw: bytes) -> bool:
+    """Which is how `diff -N` marks a file that one side lacks."""
+    return _EPOCH.search(raw) is not None
 
 
 def git_name(raw: bytes) -> str | None:

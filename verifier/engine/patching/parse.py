@@ -127,12 +127,17 @@ class _Parser:
         return found
 
     def plain_section(self, section: Section) -> Section:
-        old, new = names.side_name(self.header()[4:]), names.side_name(self.header()[4:])
-        if old is None and new is None:
+        old, new = self.header()[4:], self.header()[4:]
+        section.paths = names.candidates(names.side_name(old), names.side_name(new))
+        if not section.paths:
             raise self.broken("follows a header that names no file")
-        section.creates, section.deletes = old is None, new is None
-        section.paths = names.candidates(old, new)
         self.hunks(section)
+        # Reproducible builds date real files 1970 too.
+        section.creates, section.deletes = (
+            names.side_name(raw) is None
+            or (names.is_dated_1970(raw) and not any(hunk.side(mark) for hunk in section.hunks))
+            for raw, mark in ((old, b"-"), (new, b"+"))
+        )
         return section
 
     def git_section(self, section: Section) -> Section:

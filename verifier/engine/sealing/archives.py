@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -22,7 +23,8 @@ from verifier.engine.text import printable
 from verifier.engine.tree import Entry, Kind, Tree
 
 _DAMAGE = (
-    ValueError, EOFError, NotImplementedError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile,
+    ValueError, EOFError, NotImplementedError, OverflowError, struct.error,
+    zlib.error, gzip.BadGzipFile, zipfile.BadZipFile,
 )  # fmt: skip
 
 
@@ -40,15 +42,7 @@ def is_archive(start: bytes) -> bool:
 
 def unpack(file: IO[bytes], task: Task, store: Store) -> Unpacked:
     """Raises Unusable if the archive is damaged, unsafe or past a bound."""
-    try:
-        # A first pass reads only the names and sizes, so that a refused archive is not unpacked.
-        for _ in _checked_members(file):
-            pass
-        files, modeless, spans = _read(file, store)
-    except _DAMAGE as error:
-        raise Unusable(f"The archive is damaged: {printable(str(error), 200)}.") from None
-    require_no_clash(files)
-
+    files, modeless, spans = _checked(file, store)
     beside, notes, top = Tree(), [], _wrapper(files, task)
     if top:
         beside = Tree({path: e for path, e in files.items() if not path.startswith(top)})
@@ -61,6 +55,23 @@ def unpack(file: IO[bytes], task: Task, store: Store) -> Unpacked:
         )
         notes.append("The archive records no file modes, so the starting ones were kept.")
     return Unpacked(files, beside, tuple(notes), tuple(spans))
+
+
+def read_archive(file: IO[bytes], store: Store) -> Tree:
+    """Every file where the archive has it, for one that holds several tasks or attempts."""
+    return _checked(file, store)[0]
+
+
+def _checked(file: IO[bytes], store: Store) -> tuple[Tree, set[str], list[Span]]:
+    try:
+        # A first pass reads only the names and sizes, so that a refused archive is not unpacked.
+        for _ in _checked_members(file):
+            pass
+        files, modeless, spans = _read(file, store)
+    except _DAMAGE as error:
+        raise Unusable(f"The archive is damaged: {printable(str(error), 200)}.") from None
+    require_no_clash(files)
+    return files, modeless, spans
 
 
 def _checked_members(file: IO[bytes]) -> Iterator[tuple[str, Member]]:

@@ -1,0 +1,2 @@
+def slugify(title, max_length=60):
+    return title.lower().replace(" ", "-")
