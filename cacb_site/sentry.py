@@ -102,3 +102,7 @@ class Reporter(logging.Handler):
             )
             # A worker's child ends without running exit handlers, so it cannot wait for those.
             self.client.flush(DELIVERY_SECONDS)
+
+    def flush(self) -> None:
+        """Logging calls this at exit, when a slow delivery holds nobody up."""
+        self.client.flush(5 * DELIVERY_SECONDS)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from django.db import transaction
 
-from verifier import ledger, lookup
+from verifier import firsts, ledger, lookup
 from verifier.engine.errors import VerifierFault
 from verifier.engine.evidence.keys import PublicKey
 from verifier.engine.evidence.receipts import Receipt, Refused, parse_receipt
@@ -31,8 +31,6 @@ _RETRY_OR_VOID = (
 @transaction.atomic
 def issue_ticket(campaign: str, task_id: str, participant: str, *, actor: str = "") -> TicketBody:
     """A ticket for the campaign's newest version. Until it is returned it counts as not passed."""
-    from verifier import firsts
-
     lookup.check_name(participant, "participant")
     lookup.lock(lookup.campaign(campaign))
     version = lookup.version(campaign)

@@ -1,6 +1,5 @@
 """Replays stored verdicts, and records what each replay found."""
 
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,6 +17,7 @@ from verifier.engine.sealing import Sealed
 from verifier.engine.store import Store
 from verifier.engine.text import printable
 from verifier.models import CampaignVersion, Replay, Verdict
+from verifier.processes import cores
 
 BATCH = 200
 
@@ -38,7 +38,7 @@ def latest_verdicts(version: CampaignVersion) -> list[str]:
 def replay_all(verdict_ids: Sequence[str], *, actor: str = "") -> Iterator[Replay]:
     """On all cores, in order. Each replay is recorded before it is yielded."""
     keys, store = signing.ledger_keys(), storage.store()
-    threads = len(os.sched_getaffinity(0))
+    threads = cores()
     running: deque[tuple[Verdict, Future[Replayed]]] = deque()
     waiting = _load(verdict_ids)
     pool = ThreadPoolExecutor(threads)

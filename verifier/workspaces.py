@@ -9,7 +9,7 @@ from django.db import transaction
 from verifier import identity, lookup, storage
 from verifier.engine.errors import UserError
 from verifier.engine.evidence.tickets import TicketBody, write_ticket
-from verifier.engine.freeze import load_frozen
+from verifier.engine.frozen import load_frozen
 from verifier.engine.store import Store
 from verifier.engine.tree import Kind, Tree
 

@@ -61,6 +61,11 @@ def _base(file: Path) -> Path:
     return file.absolute().parent.resolve()
 
 
+def _at(base: Path, name: str) -> Path:
+    """Without `..`, since the lock's own folder may not exist yet."""
+    return Path(os.path.normpath(base / name))
+
+
 def _differences(old: Pins, new: Pins) -> list[str]:
     was, now = ({p: mark for files in x.values() for p, mark in files.items()} for x in (old, new))
     return [
@@ -74,9 +79,9 @@ def _fingerprints(file: Path, name: str) -> dict[str, str]:
     base = _base(file)
     try:
         return {
-            os.path.normpath(path): _fingerprint(base / path, follow=path == name)
+            path: _fingerprint(_at(base, path), follow=path == name)
             for path in _files(base, name, follow=True)
-            if os.path.normpath(path) != file.name
+            if path != file.name
         }
     except OSError as error:
         raise UserError(
@@ -86,11 +91,11 @@ def _fingerprints(file: Path, name: str) -> dict[str, str]:
 
 def _files(base: Path, name: str, *, follow: bool) -> Iterator[str]:
     """A link that is pinned by name is followed. One inside a folder is recorded, as in a task."""
-    path = base / name
+    path = _at(base, name)
     if path.is_dir() and (follow or not path.is_symlink()):
         for child in sorted(os.listdir(path)):
             if not is_litter(child):
-                yield from _files(base, f"{name}/{child}", follow=False)
+                yield from _files(base, os.path.normpath(f"{name}/{child}"), follow=False)
     elif path.exists() or (path.is_symlink() and not follow):
         yield name
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from verifier.engine.errors import UserError
 from verifier.engine.evidence.envelopes import Claim
-from verifier.engine.freeze import load_frozen
+from verifier.engine.frozen import load_frozen
 from verifier.engine.result import CaseStatus, GateName, GateStatus, Outcome, Result
 from verifier.engine.sealing import Sealed, reseal
 from verifier.engine.store import StagingStore, Store
