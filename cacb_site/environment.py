@@ -98,7 +98,8 @@ def _parse_database(url: str) -> dict[str, Any]:
             config: dict[str, Any] = environ.Env.db_url_config(url)
     except ValueError:
         raise refusal from None
-    if config.get("ENGINE") not in (SQLITE, POSTGRESQL):
+    named = config.get("NAME") or config.get("OPTIONS", {}).get("service")
+    if config.get("ENGINE") not in (SQLITE, POSTGRESQL) or not named:
         raise refusal
     return config
 

@@ -36,7 +36,7 @@ def user_list(request: HttpRequest) -> HttpResponse:
         with refusal_on(form):
             password = users.new_password()
             added = users.add_user(**form.cleaned_data, password=password)
-            return _account_page(request, added, password=password)
+            return _account_page(request, added, "password", password)
     everyone = User.objects.annotate(live_tokens=Count("tokens", filter=Q(tokens__revoked=None)))
     context = {"accounts": everyone.order_by("-is_active", "username"), "form": form}
     return render(request, "accounts/users.html", context, status=400 if form.errors else 200)
@@ -58,7 +58,7 @@ def new_password(request: HttpRequest, id: int) -> HttpResponse:
         users.set_password(account, password)
         update_session_auth_hash(request, account)
         if not chosen:
-            return _account_page(request, account, password=password)
+            return _account_page(request, account, "password", password)
         messages.success(request, f"Changed the password of {account.username}.")
     return redirect("user", id)
 
@@ -82,7 +82,7 @@ def new_token(request: HttpRequest, id: int) -> HttpResponse:
     account = get_object_or_404(User, id=id)
     with refusal_as_message(request):
         token = tokens.issue_token(account, request.POST.get("label", ""))
-        return _account_page(request, account, token=token)
+        return _account_page(request, account, "token", token)
     return redirect("user", id)
 
 
@@ -94,6 +94,9 @@ def revoke_token(request: HttpRequest, id: int) -> HttpResponse:
     return redirect("user", token.user_id)
 
 
-def _account_page(request: HttpRequest, account: User, **secret: str) -> HttpResponse:
+def _account_page(
+    request: HttpRequest, account: User, kind: str = "", secret: str = ""
+) -> HttpResponse:
     held = account.tokens.order_by(F("revoked").desc(nulls_first=True), "-id")
-    return render(request, "accounts/user.html", {"account": account, "tokens": held, **secret})
+    context = {"account": account, "tokens": held, "kind": kind, "secret": secret}
+    return render(request, "accounts/user.html", context)

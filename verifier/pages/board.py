@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
 
+from django.core.paginator import Paginator
 from django.urls import reverse
 
 from verifier.engine.result import Cause
 from verifier.reports import Comparison, Report
 from verifier.reports.report import CAUSE_LABELS, Cell, Row, Status, TaskLine
+
+COLUMNS_PER_PAGE = 12
 
 _TONES = {
     Status.PASS: "good",
@@ -85,15 +88,16 @@ def chosen_tasks(report: Report, show: str) -> list[TaskLine]:
     return list(report.grid)
 
 
-def grid(report: Report, lines: Iterable[TaskLine]) -> dict[str, Any]:
+def grid(report: Report, lines: Iterable[TaskLine], page: str | None) -> dict[str, Any]:
     """A column for each participant. A post-hoc result stands beside the first, in its cell."""
     columns: dict[str, list[Row]] = {}
     for row in report.results:
         columns.setdefault(row.participant, []).append(row)
+    names = Paginator(list(columns), COLUMNS_PER_PAGE).get_page(page)
     return {
-        "participants": list(columns),
+        "participants": names,
         "lines": [
-            (line, [_chips(report, rows, line.id) for rows in columns.values()]) for line in lines
+            (line, [_chips(report, columns[name], line.id) for name in names]) for line in lines
         ],
     }
 

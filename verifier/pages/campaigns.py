@@ -43,7 +43,7 @@ def campaign_page(request: HttpRequest, name: str) -> HttpResponse:
         "busy": any(row.pending for row in report.results),
         "leaders": board.leaders(report),
         "causes": board.causes(report),
-        "grid": board.grid(report, tasks),
+        "grid": board.grid(report, tasks, request.GET.get("columns")),
         "tasks": tasks,
         "show": show,
     }
