@@ -1,6 +1,7 @@
 """`cacb demo`: the example campaigns, verified and served."""
 
 import os
+import shlex
 
 import click
 
@@ -26,6 +27,7 @@ def command(port: int) -> None:
     from review.gate import open_review
     from verifier import queue
 
+    serving.listening(serving.LOOPBACK, port).close()  # a taken port should not cost a wait
     plans = read_plans(examples_folder())
     runs = []
     for plan in plans:
@@ -41,6 +43,8 @@ def command(port: int) -> None:
         for plan in plans:
             if plan.review:
                 open_review(plan.campaign)
+        folder = shlex.quote(os.environ["CACB_HOME"])
+        say(f"Other commands reach the demo's data with CACB_HOME={folder}")
         logins = [f"  {role:<10}{name:<13}{password}" for name, role, password in fresh_logins()]
         click.echo("\n".join(["", f"  {'Role':<10}{'Login':<13}Password", *logins, ""]))
         click.echo(f"The demo is at {site.url} (Ctrl-C stops it).")

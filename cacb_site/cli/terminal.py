@@ -35,6 +35,7 @@ _CASES_SHOWN = 5
 _CHANGES_SHOWN = 20
 _LINES_SHOWN = 30
 _LOG_SECONDS = 10
+_DRAW_SECONDS = 0.1
 
 Json = Mapping[str, Any]
 
@@ -89,7 +90,7 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
             bar.update(row, completed=done, total=total or None, count=_count(done, total))
             bar.refresh()
 
-        yield _throttled(draw, 0.1)
+        yield _throttled(draw, _DRAW_SECONDS)
 
 
 def _count(done: int, total: int) -> str:
