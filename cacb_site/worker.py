@@ -9,10 +9,12 @@ import logging
 import os
 import shutil
 import time
+import warnings
 from contextlib import ExitStack, suppress
 from typing import Any
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 from django.db import DatabaseError, connection
 
 from cacb_site import broker
@@ -135,6 +137,9 @@ def _celery(shift: Shift) -> None:
     # These override any setting, and may be meant for another project's Celery.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
+    # Celery warns against root, though messages are only JSON and candidates never run as root.
+    warnings.simplefilter("ignore", SecurityWarning)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # where it announces its shutdown
     own = broker.broker_of(shift.worker.id)
     app.conf.update(
         broker_url=own.url,

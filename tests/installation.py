@@ -14,6 +14,12 @@ from tests.servers import wait_until
 COMMAND = [sys.executable, "-m", "cacb_site.cli"]
 
 
+def command(arguments, prelude=""):
+    """`prelude` is Python that runs first, to make this process differ from the others."""
+    changed = [sys.executable, "-c", f"{prelude}\nimport cacb_site.cli as c; c.main()"]
+    return [*(changed if prelude else COMMAND), *map(str, arguments)]
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -29,10 +35,10 @@ class Installation:
         self.env = {**inherited, "CACB_HOME": str(home), "COLUMNS": "200", **settings}
         self.url = None
 
-    def __call__(self, *arguments, status=0, env=None, **options):
+    def __call__(self, *arguments, status=0, env=None, prelude="", **options):
         """Asserts that the command exits with `status`, unless that is None."""
         done = subprocess.run(
-            [*COMMAND, *map(str, arguments)],
+            command(arguments, prelude),
             env={**self.env, **(env or {})},
             capture_output=True,
             text=True,
@@ -45,13 +51,13 @@ class Installation:
         return json.loads(self(*arguments, **options).stdout)
 
     @contextmanager
-    def background(self, *arguments, env=None, **options):
+    def background(self, *arguments, env=None, prelude="", **options):
         """A command in a process group of its own, ended on exit. `.log` holds its stderr."""
         self.home.mkdir(exist_ok=True)
         log = self.home.parent / f"{arguments[0]}-{os.urandom(3).hex()}.log"
         with log.open("wb") as stderr:
             process = subprocess.Popen(
-                [*COMMAND, *map(str, arguments)],
+                command(arguments, prelude),
                 env={**self.env, **(env or {})},
                 start_new_session=True,
                 **{"stdout": stderr, "stderr": stderr, **options},
