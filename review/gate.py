@@ -7,7 +7,6 @@ up whenever someone asks for work, and `recheck` asks afresh about any sample th
 import hashlib
 import secrets
 from collections.abc import Callable
-from itertools import islice
 
 from django.db import transaction
 from verifier.eligible import EligibleAttempt, UserError
@@ -88,25 +87,25 @@ def is_drawn(round: Round, attempt: EligibleAttempt) -> bool:
 def draw(round: Round) -> None:
     """Makes the samples that are due, and closes those whose attempt has lost eligibility."""
     # Read first: a verdict that lands meanwhile then leaves the round due for another draw.
-    marker = f"at {eligible.marker()}"
+    marker = f"{eligible.marker()} {round.allow_declared} {round.share}"
     if round.marker == marker:
         return
+    # The long reads hold no lock. If a slower draw overwrites a newer one, so does its marker.
+    earliest = {attempt.origin: attempt for attempt in reversed(eligible_in(round))}
+    closed = dict(round.samples.values_list("origin", "closed"))
+    new = [a for a in earliest.values() if a.origin not in closed and is_drawn(round, a)]
+    changes = {
+        True: [origin for origin in closed if not closed[origin] and origin not in earliest],
+        False: [origin for origin in closed if closed[origin] and origin in earliest],
+    }
     with transaction.atomic():
         round = Round.objects.select_for_update(no_key=True).get(pk=round.pk)
-        earliest = {attempt.origin: attempt for attempt in reversed(eligible_in(round))}
-        known = dict(round.samples.values_list("origin", "closed"))
-        Sample.objects.bulk_create(
-            (
-                _sample_of(round, attempt)
-                for origin, attempt in earliest.items()
-                if origin not in known and is_drawn(round, attempt)
-            ),
-            batch_size=_BATCH,
-        )
-        for closed in (True, False):
-            due = (o for o, was in known.items() if was != closed and closed == (o not in earliest))
-            while batch := list(islice(due, _BATCH)):
-                round.samples.filter(origin__in=batch).update(closed=closed)
+        samples = (_sample_of(round, attempt) for attempt in new)
+        Sample.objects.bulk_create(samples, batch_size=_BATCH, ignore_conflicts=True)
+        for state, origins in changes.items():
+            for start in range(0, len(origins), _BATCH):
+                batch = origins[start : start + _BATCH]
+                round.samples.filter(origin__in=batch).update(closed=state)
         Round.objects.filter(pk=round.pk).update(marker=marker)
 
 
@@ -157,7 +156,6 @@ def _change(
     round.reviews = reviews or round.reviews
     round.share = share or round.share
     round.allow_declared = round.allow_declared if allow_declared is None else allow_declared
-    round.marker = ""
     round.save()
     if more_or_fewer:
         round.samples.update(vacancies=round.reviews)

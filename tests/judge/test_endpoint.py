@@ -68,7 +68,7 @@ def test_an_endpoint_that_is_down_names_the_option_to_check():
         ask(f"http://127.0.0.1:{not_listening.getsockname()[1]}")
 
 
-@pytest.mark.parametrize("url", ["", "no-scheme", "http://", "http://["])
+@pytest.mark.parametrize("url", ["", "no-scheme", "http://", "http://127.0.0.1:port"])
 def test_an_endpoint_that_is_no_url_is_refused(url):
     with pytest.raises(UserError, match="not a URL"):
         Server("--endpoint", url, None, Patience())

@@ -2,6 +2,7 @@
 
 from itertools import count
 
+from django.core.cache import cache
 from rest_framework.test import APIClient
 
 from cacb_site.accounts.tokens import issue_token
@@ -35,6 +36,7 @@ class Account(APIClient):
 
     def __init__(self, name, role="reviewer"):
         super().__init__()
+        cache.clear()  # of the throttle's counts for an earlier test's user with the same id
         self.user = add_user(name, role, PASSWORD)
         self.secret = issue_token(self.user)
         self.credentials(HTTP_AUTHORIZATION=f"Bearer {self.secret}")

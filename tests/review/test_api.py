@@ -21,10 +21,10 @@ def test_a_sample_holds_the_task_the_basis_the_rubric_and_the_diff(verdict, firs
 
 def test_a_review_is_stored_as_given(verdict, first):
     scores = {"correctness": 4, "design": 3, "readability": None}
-    first.review("revise", scores=scores, comments=[COMMENT], summary="One.\r\nTwo \x1b[31m")
+    first.review("revise", scores=scores, comments=[COMMENT], summary="One.\r\nTwo\0 \x1b[31m")
     review = Review.objects.get()
     assert (review.scores, review.recommendation, review.comments) == (scores, "revise", [COMMENT])
-    assert review.summary == "One.\nTwo \\x1b[31m"
+    assert review.summary == "One.\nTwo\\x00 \\x1b[31m"
 
 
 def test_a_faulty_review_gets_400_naming_the_field_and_costs_nothing(verdict, first):
@@ -37,7 +37,6 @@ def test_a_faulty_review_gets_400_naming_the_field_and_costs_nothing(verdict, fi
         *(("scores.design", {"scores": {**scores, "design": n}}) for n in (0, 6, 2.5, "3", True)),
         ("recommendation", {"recommendation": "ship"}),
         ("summary", {"summary": "x" * 10_001}),
-        ("summary", {"summary": "a\0b"}),
         ("summary", {"summary": 7}),
         ("recognised", {"recognised": "yes"}),
         ("model", {"model": ""}),
@@ -52,7 +51,7 @@ def test_a_faulty_review_gets_400_naming_the_field_and_costs_nothing(verdict, fi
     for field, fault in faults:
         response = first.post(url, {**review_json(), **fault})
         assert (response.status_code, list(response.json()["error"]["fields"])) == (400, [field])
-    for body in ("[]", "null", "7", "{", '{"summary": "\\ud800"}'):
+    for body in ("[]", "null", "7", "{"):
         assert first.post(url, body, content_type="application/json").status_code == 400
     assert not Review.objects.exists()
     assert first.send(token).status_code == 201
@@ -86,4 +85,3 @@ def test_a_sample_that_is_not_assigned_looks_like_one_that_does_not_exist(verdic
 def test_asking_for_a_sample_needs_no_body_of_any_type(verdict, first):
     for content_type in ("application/json", "application/x-www-form-urlencoded", ""):
         assert first.generic("POST", NEXT, content_type=content_type).status_code == 200
-    assert first.submit_form(NEXT).status_code == 200

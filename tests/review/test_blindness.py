@@ -20,7 +20,7 @@ SIGNED_WORK = {
         "class NightOwlHelper: strixAluco = 'STRIX.ALUCO', 'better than PlumeFinch'\n" + RIGHT
     ),
     "night_owl/Strix-Aluco_notes.md": "night.owl, with GitHub Copilot and Gemini\n",
-    "claude_helper.py": "x = 1\n",
+    "claude_helper.py": "one = 1\n",
     "NightOwl.bin": b"\0\xff night owl",
     "CLAUDE.md": "secret-agent-notes\n",
     ".aider.chat.history.md": "secret-agent-notes\n",

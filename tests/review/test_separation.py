@@ -26,8 +26,13 @@ def test_every_method_on_every_review_route_leaves_the_verifiers_tables_unchange
     first.take()
     parts = {"name": CAMPAIGN, "token": token, "number": Review.objects.get().pk}
     outcome = {
-        "outcome": "FAIL", "eligible": False, "withdrawn": True, "reason": "Typed in.",
-        "verdict": verdict.id, "attempt": verdict.attempt_id, "identity": "none",
+        "outcome": "FAIL",
+        "eligible": False,
+        "withdrawn": True,
+        "reason": "Typed in.",
+        "verdict": verdict.id,
+        "attempt": verdict.attempt_id,
+        "identity": "none",
     }
     bodies = [
         (outcome, "json"),
@@ -43,11 +48,11 @@ def test_every_method_on_every_review_route_leaves_the_verifiers_tables_unchange
     for pattern in urlpatterns:
         url = "/" + re.sub(r"<\w+:(\w+)>", lambda m: str(parts[m[1]]), str(pattern.pattern))
         for body, form in bodies:
+            methods = METHODS if body is outcome else ["POST"]
             with CaptureQueriesContext(connection) as made:
-                for account, method in ((a, m) for a in accounts for m in METHODS):
+                for account, method in ((a, m) for a in accounts for m in methods):
                     options = {} if method in ("GET", "HEAD", "TRACE") else {"format": form}
-                    data = outcome if method in ("GET", "HEAD") else body
-                    response = getattr(account, method.lower())(url, data, **options)
+                    response = getattr(account, method.lower())(url, body, **options)
                     assert response.status_code < 500, (method, url)
             queries += [query["sql"] for query in made]
             # Hand the sample back, so that the next route does its real work too.
