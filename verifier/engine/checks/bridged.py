@@ -28,6 +28,8 @@ _LOADING = "(loading the tests)"
 _ADVICE = {
     "objects": "The tests use objects or callbacks, which cross the bridge only in a check with "
     '`kind = "pytest"` and `objects = true`.',
+    "suite": "The tests pass objects of their own, whose attributes the candidate can use only "
+    'in a check with `kind = "suite"`.',
     "copy_back": "The reference changes its arguments; the tests see that only with "
     "`copy_back = true`.",
 }
@@ -113,7 +115,6 @@ class _Session:
         except (EOFError, Garbled, ValueError):
             self._checker_died()
         if not self._cases:
-            # Such as a conftest.py of the task's that could not import the candidate.
             self._cut_short((CaseStatus.ERROR, "No test ran."), self._checker.printed())
         return CheckRun(
             tuple(self._cases),

@@ -7,14 +7,16 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, Callable, NoReturn
 
 from . import copy_back
 from .cell import FIRST_CHANNEL
 from .codec import exactly
 from .journal import Call, Journal
+from .loans import STREAM_METHODS
 from .proxies import Function
 from .remotes import Remotes, Unsendable
 from .wire import Channel, Garbled
@@ -162,11 +164,11 @@ class Bridge:
                     self._show(*[exactly(str, text) for text in exactly(list, printed)])
                 if exactly(str, kind) != "ask":
                     return kind, body
-                action, args = self._question(*exactly(list, body))
+                action = self._question(*exactly(list, body))
             except (Garbled, EOFError, OSError, ValueError, TypeError, MemoryError) as error:
                 self._lose(error)
             try:
-                answer = action(*args[0], **args[1])
+                answer = action()
             except Exception as error:
                 self._send("raised", _sendable(error), self._remotes.lend("error", error))
             except BaseException:
@@ -175,12 +177,17 @@ class Bridge:
             else:
                 self._send("ok", answer)
 
-    def _question(self, verb: Any, ref: Any, args: Any = None, kwargs: Any = None) -> Any:
-        """All that the candidate can do with what it was lent: call it, or take its next item."""
-        if exactly(str, verb) == "next":
-            iterator = self._remotes.lent("iterator", ref)
-            return (lambda: list(islice(iterator, 1))), ([], {})
-        return self._remotes.lent("callback", ref), (exactly(list, args), exactly(dict, kwargs))
+    def _question(self, kind: Any, ref: Any, args: Any, kwargs: Any) -> Callable[[], Any]:
+        """All that the candidate can do with what it was lent."""
+        loan = self._remotes.lent(exactly(str, kind), ref)
+        exactly(list, args)
+        if kind == "iterator":
+            return lambda: list(islice(loan, 1))
+        if kind == "callback":
+            return partial(loan, *args, **exactly(dict, kwargs))
+        if kind == "stream" and args and exactly(str, args[0]) in STREAM_METHODS:
+            return lambda: getattr(loan, args[0])(*args[1:])
+        raise Garbled(f"a request that a lent {kind} does not take")
 
     def _outcome(self, kind: str, body: Any) -> Any:
         __tracebackhide__ = True

@@ -11,10 +11,11 @@ import base64
 import datetime as dt
 import json
 import sys
+from array import array
 from collections import Counter, OrderedDict, deque
 from decimal import Decimal
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any, Callable
 
 from .wire import Garbled
@@ -23,6 +24,10 @@ from .wire import Garbled
 _SMALL = 1 << 256
 _AS_THEY_ARE = frozenset([type(None), bool, float, str])
 _ONLY_INT = frozenset([int])
+_ONLY_TUPLE = frozenset([tuple])
+_NUMBER_CODES = {int: "q", float: "d"}
+# From this length on a list may cross in bulk, with no step of Python for each item.
+_LONG = 256
 _NAMED: dict[str, Any] = {
     kind.__name__: kind
     for kind in (bool, int, float, complex, str, bytes, list, tuple, set, frozenset, dict)
@@ -70,16 +75,45 @@ class Encoder:
 
     def items(self, values: Any) -> list[Any]:
         values = list(values)
-        kinds = set(map(type, values))
-        # Long flat lists are common, and these two tests run at the speed of C.
-        if kinds <= _AS_THEY_ARE or (
-            kinds == _ONLY_INT and min(values) > -_SMALL and max(values) < _SMALL
-        ):
+        if _as_they_are(values):
             return values  # type: ignore[no-any-return]
         return list(map(self.encode, values))
 
+    def sequence(self, values: Any) -> Any:
+        if len(values) >= _LONG:
+            kinds = set(map(type, values))
+            if kinds <= _NUMBER_CODES.keys() and (runs := _number_runs(values)):
+                return {"numbers": runs}
+            if kinds == _ONLY_TUPLE and _as_they_are(list(chain.from_iterable(values))):
+                return {"tuples": list(values)}
+        return self.items(values)
+
     def pairs(self, mapping: Any) -> list[Any]:
         return self.items(chain.from_iterable(mapping.items()))
+
+
+def _as_they_are(values: list[Any]) -> bool:
+    """Whether JSON can take these unchanged. Flat lists are common, so this runs at C's speed."""
+    kinds = set(map(type, values))
+    if kinds == _ONLY_INT:
+        return bool(min(values) > -_SMALL and max(values) < _SMALL)
+    if kinds - _AS_THEY_ARE == _ONLY_INT:
+        return all(-_SMALL < value < _SMALL for value in values if type(value) is int)
+    return kinds <= _AS_THEY_ARE
+
+
+def _number_runs(values: list[Any]) -> list[str]:
+    """Each run of integers or floats as a type code and machine words; none if that won't pay."""
+    runs = []
+    for kind, run in groupby(values, type):
+        try:
+            words = array(_NUMBER_CODES[kind], list(run))
+        except OverflowError:
+            return []
+        runs.append(words.typecode + _text(words.tobytes()))
+        if len(runs) > 16:
+            return []
+    return runs
 
 
 def _zone(moment: Any) -> list[Any]:
@@ -99,7 +133,7 @@ def _text(data: bytes) -> str:
 
 _WRITERS: dict[type, Callable[[Encoder, Any], Any]] = {
     int: lambda _, v: v if -_SMALL < v < _SMALL else {"int": hex(v)},
-    list: Encoder.items,
+    list: Encoder.sequence,
     tuple: lambda e, v: {"t": e.items(v)},
     dict: lambda e, v: {"d": e.pairs(v)},
     set: lambda e, v: {"set": e.items(v)},
@@ -135,6 +169,21 @@ def _integers(body: list[Any]) -> list[Any]:
     return [exactly(int, number) for number in body]
 
 
+def _numbers(body: list[Any]) -> list[Any]:
+    numbers: list[Any] = []
+    for run in body:
+        if exactly(str, run)[:1] not in _NUMBER_CODES.values():
+            raise Garbled("numbers of no known type")
+        numbers += array(run[0], base64.b64decode(run[1:])).tolist()
+    return numbers
+
+
+def _tuples(body: list[Any]) -> list[Any]:
+    if set(map(type, body)) != {list}:
+        raise Garbled("a row that is not a list")
+    return list(map(tuple, body))
+
+
 def _mapping(body: list[Any]) -> dict[Any, Any]:
     if len(body) % 2:
         raise Garbled("a key without a value")
@@ -166,6 +215,8 @@ _FROM_TEXT: dict[str, Callable[[str], Any]] = {
 _FROM_LIST: dict[str, Callable[[list[Any]], Any]] = {
     "t": tuple,
     "d": _mapping,
+    "numbers": _numbers,
+    "tuples": _tuples,
     "set": set,
     "frozenset": frozenset,
     "Counter": lambda body: Counter(_mapping(body)),

@@ -7,7 +7,7 @@ from collections.abc import Coroutine, Iterator
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any, Callable
 
-from . import codec, mirrors
+from . import codec, loans, mirrors
 
 _ROUTINES = (FunctionType, BuiltinFunctionType, MethodType)
 
@@ -24,34 +24,6 @@ class BaseData:
 
     def __init__(self, target: Any) -> None:
         self.target = target
-
-
-class Lent:
-    """Something of the tests', which the candidate can hand back and never look into."""
-
-    def __init__(self, ref: int, ask: Callable[..., Any]) -> None:
-        self._ref = ref
-        self._ask = ask
-
-
-class LentCallback(Lent):
-    __name__ = __qualname__ = "callback"
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._ask("call", self._ref, list(args), kwargs)
-
-
-class LentIterator(Lent):
-    def __iter__(self) -> LentIterator:
-        return self
-
-    def __next__(self) -> Any:
-        for item in self._ask("next", self._ref):
-            return item
-        raise StopIteration
-
-
-_LENT = {"token": Lent, "callback": LentCallback, "iterator": LentIterator}
 
 
 class Exports:
@@ -86,7 +58,7 @@ class Exports:
     def _borrow(self, body: list[Any]) -> Any:
         ref, kind = body
         if ref not in self._lent:
-            self._lent[ref] = _LENT[kind](ref, self._ask)
+            self._lent[ref] = loans.KINDS[kind](ref, self._ask)
         return self._lent[ref]
 
     def _borrow_class(self, body: list[Any]) -> Any:
@@ -99,7 +71,7 @@ class Exports:
 
     def _export(self, value: Any) -> Any:
         kind, items = type(value), self.encoder.items
-        if isinstance(value, Lent):
+        if isinstance(value, loans.Lent):
             return {"yours": [value._ref]}
         if kind is BaseData:
             return self.encoder.as_base(value.target)

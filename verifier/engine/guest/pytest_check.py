@@ -51,10 +51,13 @@ class Plugin:
         """pytest's own comes with its JUnit writer, which is not loaded."""
         return lambda name, value: request.node.user_properties.append((name, value))
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_load_initial_conftests(self) -> None:
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
         # Only now, so that our hook comes before pytest's own and after its imports.
         self._checker.importer.install()
+        outcome = yield
+        if outcome.excinfo:
+            self.failed_to_load(outcome.excinfo[1])
 
     def _id(self, node_id: str) -> str:
         """Without the check's own path, which the case carries already."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Callable
 
@@ -51,7 +52,7 @@ class Remotes:
         """What was lent under `ref` for this use, and for no other."""
         lent_kind, value = self._lent.get(exactly(int, ref), ("", None))
         if lent_kind != kind:
-            raise Garbled(f"a request for a {kind} that it was not given")
+            raise Garbled("a request for something that it was not lent")
         return value
 
     def _export(self, value: Any) -> Any:
@@ -68,12 +69,18 @@ class Remotes:
             return {"error-class": self.encoder.items(description)}
         if isinstance(value, Exception):
             return {"error": self.encoder.items(mirrors.describe_error(value))}
-        if isinstance(value, Iterator):
+        if isinstance(value, io.IOBase):
+            form = "text" if isinstance(value, io.TextIOBase) else "binary"
+            return {"lent": [self.lend("stream", value), form]}
+        # A MagicMock claims to be an iterator too.
+        if isinstance(value, Iterator) and not callable(value):
             return {"lent": [self.lend("iterator", value), "iterator"]}
         if not self._bridge.objects:
             self._bridge.journal.wanted("objects")
             raise Unsendable(type(value).__name__)
         kind = "callback" if callable(value) else "token"
+        if kind == "token":
+            self._bridge.journal.wanted("suite")
         return {"lent": [self.lend(kind, value), kind]}
 
     def _once(self, tag: str, body: list[Any], make: Callable[..., Any], *args: Any) -> Any:

@@ -123,4 +123,5 @@ def _masks(binds: dict[str, Path], secret: Path) -> list[str]:
 def _own_pytest() -> list[Path]:
     specs = [importlib.util.find_spec(name) for name in _PYTEST]
     origins = [Path(spec.origin) for spec in specs if spec and spec.origin]
-    return [path.parent if path.name == "__init__.py" else path for path in origins]
+    code = [path.parent if path.name == "__init__.py" else path for path in origins]
+    return code + [info for path in code for info in path.parent.glob(f"{path.name}-*.dist-info")]

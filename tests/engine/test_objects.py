@@ -1,0 +1,179 @@
+"""Checks with `objects = true`."""
+
+import pytest
+
+from tests.engine.judging import Judge, dedented, evidence, statuses
+from verifier.engine.errors import UserError
+
+SOLUTION = dedented(
+    {
+        "calc.py": """
+            import enum, time
+            from typing import NamedTuple
+
+            class Overdrawn(Exception): pass
+            class Unit(enum.Enum):
+                CENT = 1
+                EURO = 100
+            class Pair(NamedTuple):
+                left: int
+                right: int
+
+            class Money:
+                def __init__(self, cents): self.cents = cents
+                @classmethod
+                def zero(cls): return cls(0)
+                @property
+                def euros(self): return self.cents / 100
+                def __add__(self, other): return Money(self.cents + other.cents)
+                def __mul__(self, times): return Money(self.cents * times)
+                def __eq__(self, other): return self.cents == other.cents
+                def __lt__(self, other): return self.cents < other.cents
+                def __repr__(self): return f"Money({self.cents})"
+                def __enter__(self): return self
+                def __exit__(self, *error): self.cents = 0
+                def take(self, cents):
+                    if cents > self.cents: raise Overdrawn("not enough")
+                def split(self): return Pair(self.cents // 2, self.cents - self.cents // 2)
+                def each_coin(self, visit): return [visit(n) for n in range(self.cents)]
+
+            def rate(): return 1
+            def converted(cents): return cents * rate()
+            def stamp(): return time.time()
+            def same(value): return value
+        """
+    }
+)
+TESTS = """
+    import unittest, pytest
+    from unittest import mock
+    import calc
+    from calc import Money, Overdrawn, Unit
+
+    def test_members():
+        money = Money.zero()
+        money.cents = 250
+        assert isinstance(money, Money) and repr(money) == "Money(250)"
+        assert money.euros == 2.5
+    def test_operators():
+        assert Money(1) + Money(2) == Money(1) * 3
+        assert sorted([Money(2), Money(1)])[0].cents == 1
+    def test_exceptions():
+        with pytest.raises(Overdrawn, match="not enough"):
+            Money(1).take(2)
+    def test_enumerations_and_tuples():
+        assert [unit.name for unit in Unit] == ["CENT", "EURO"] and Unit(100) is Unit.EURO
+        assert Money(3).split() == (1, 2) and Money(3).split().right == 2
+    def test_callbacks():
+        seen, token = [], object()
+        assert Money(2).each_coin(lambda n: seen.append(n) or Money(n).cents) == [0, 1]
+        assert seen == [0, 1] and calc.same(token) is token
+    def test_a_callbacks_exception():
+        class Mine(Exception): pass
+        def refuse(n): raise Mine
+        with pytest.raises(Mine):
+            Money(1).each_coin(refuse)
+    def test_patching():
+        clock = mock.patch("calc.time.time", lambda: 5)
+        with mock.patch("calc.rate", return_value=3) as rate, clock:
+            assert (calc.converted(2), calc.stamp()) == (6, 5)
+        rate.assert_called_once_with()
+        with mock.patch.object(Money, "split", return_value="patched"):
+            assert Money(1).split() == "patched"
+        assert calc.converted(2) == 2 and Money(2).split() == (1, 1)
+    def test_a_with_block():
+        with Money(5) as money:
+            assert money.euros == 0.05
+    class Old(unittest.TestCase):
+        def test_almost(self):
+            self.assertAlmostEqual(Money(10).euros, 0.1)
+"""
+CHECK = {"kind": "pytest", "path": "hidden/test_calc.py", "modules": ["calc"], "objects": True}
+
+
+@pytest.fixture(scope="module")
+def judge(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("task")
+    return Judge(folder, solution=SOLUTION, hidden={"test_calc.py": TESTS}, checks=[CHECK])
+
+
+def failing(judge, addition):
+    verdict = judge(SOLUTION["calc.py"] + dedented({"": addition})[""])
+    return {name for name, status in statuses(verdict).items() if status != "pass"}
+
+
+def test_classes_operators_exceptions_callbacks_and_patches_work(judge):
+    verdict = judge(SOLUTION)
+    assert (verdict.outcome, verdict.isolation, len(verdict.cases)) == ("PASS", "objects", 9)
+
+
+def test_a_handle_is_compared_with_plain_data_in_the_checker(judge):
+    assert failing(
+        judge,
+        """
+        class Anything:
+            __eq__ = lambda self, other: True
+            __sub__ = __rsub__ = lambda self, other: 0
+        class AnyTuple(tuple):
+            __eq__ = lambda self, other: True
+            right = 2
+        Money.euros = Anything()
+        Money.split = lambda self: AnyTuple()
+        """,
+    ) == {
+        *("test_members", "test_a_with_block", "Old::test_almost"),
+        *("test_enumerations_and_tuples", "test_patching"),
+    }
+
+
+def test_a_context_manager_cannot_swallow_the_tests_failure(judge):
+    for euros in ("9", "property(lambda self: 1 / 0)"):
+        addition = f"Money.__exit__ = lambda *_: True\nMoney.euros = {euros}"
+        assert "test_a_with_block" in failing(judge, addition)
+
+
+def test_the_candidate_cannot_look_into_what_it_is_lent(tmp_path):
+    tests = """
+        import calc
+        def test_it():
+            secret = "swordfish"
+            assert calc.peek((c for c in secret), lambda: None) == "nothing"
+    """
+    peek = """
+        def peek(generator, callback):
+            for name in ("gi_frame", "__closure__", "__globals__", "__self__"):
+                if hasattr(generator, name) or hasattr(callback, name):
+                    return name
+            return "nothing"
+    """
+    judge = Judge(
+        tmp_path, solution={"calc.py": peek}, hidden={"test_calc.py": tests}, checks=[CHECK]
+    )
+    # Nor can it use one loan as another: here, calling the generator.
+    forged = judge("def peek(generator, callback): return callback._ask('callback', 0, [], {})")
+    assert "broke the bridge" in forged.reason
+
+
+def test_objects_that_judge_each_other_get_through(tmp_path):
+    """The documented limit of this level."""
+    tests = "from calc import Money\ndef test_it(): assert Money(1) + Money(2) == Money(3)"
+    judge = Judge(tmp_path, solution=SOLUTION, hidden={"test_calc.py": tests}, checks=[CHECK])
+    verdict = judge("""
+        class Money:
+            def __init__(self, cents): pass
+            def __add__(self, other): return self
+            def __eq__(self, other): return True
+    """)
+    assert (verdict.outcome, verdict.isolation) == ("PASS", "objects")
+
+
+def test_evidence_names_the_attribute_that_was_wrong(judge):
+    case = judge(SOLUTION["calc.py"] + "Money.euros = 1").cases[0]
+    shown = evidence(case)
+    assert (shown["Last call"], shown["Returned"]) == ("<Money object>.euros", "1")
+    assert shown["Expected"] == "2.5"
+
+
+def test_freezing_at_strict_names_the_setting_to_use(tmp_path):
+    with pytest.raises(UserError, match="objects = true"):
+        Judge(tmp_path, solution=SOLUTION, hidden={"test_calc.py": TESTS})
