@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cacb_site.cli.import_ import FILE, benchmark_options
-from cacb_site.cli.terminal import EXIT_STATUS, progress, say
+from cacb_site.cli.terminal import progress, say
 from verifier.engine.result import CaseStatus, Outcome
 from verifier.engine.text import counted
 
@@ -62,9 +62,9 @@ def command(
 
     bootstrap.start()
     from cacb_site.cli.report import print_report
-    from cacb_site.cli.submit import verify_here
+    from cacb_site.cli.submit import exit_status, verify_here
     from verifier import campaigns, lookup, submissions
-    from verifier.models import Standing
+    from verifier.outages import explaining
     from verifier.reports import build_report, export
 
     lookup.check_name(campaign, "campaign")
@@ -72,13 +72,13 @@ def command(
         lookup.check_name(participant, "participant")
     with progress("Importing") as advance:
         tasks = cached_tasks(benchmark, advance)
-    with progress("Freezing") as advance:
+    with explaining(), progress("Freezing") as advance:
         frozen = campaigns.freeze(campaign, [tasks], skip_invalid=True, progress=advance)
     if frozen.created:
         say(f"Froze {frozen.version}.")
     for task, problem in frozen.skipped:
         say(f"Left out {task}: {problem}")
-    with progress("Sealing") as advance:
+    with explaining(), progress("Sealing") as advance:
         submitted = submissions.submit(
             campaign, samples, participant=participant, declared=True, here=True, progress=advance
         )
@@ -93,8 +93,7 @@ def command(
         print_report(report)
     if benchmark.form is Format.EVALPLUS:
         say(_base_and_plus(submitted.runs))
-    if Standing.objects.filter(run__in=submitted.runs, outcome=Outcome.PAUSED).exists():
-        sys.exit(EXIT_STATUS[Outcome.PAUSED])
+    sys.exit(exit_status(submitted.runs))
 
 
 def _base_and_plus(runs: list["Run"]) -> str:

@@ -78,7 +78,7 @@ def test_mbpp_takes_the_names_that_the_asserts_use_and_the_reference_defines(gra
 
 def test_the_original_mbpp_file_has_other_fields(graded):
     record = mbpp(8, "def one(): return 1", "assert one() == two - 1", test_setup_code="two = 2")
-    record["text"] = record.pop("prompt")
+    record["text"] = record.pop("prompt") + " Use this encoding: none.\0"
     assert graded(record)("def one(): return 1").outcome is Outcome.PASS
 
 

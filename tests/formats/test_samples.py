@@ -25,7 +25,7 @@ def test_repeated_ids_a_subset_and_extra_keys_are_all_kept_in_order(read):
     assert read(*samples) == [("Mbpp/3", None, Form.COMPLETION, text) for text in "ba"]
 
 
-@pytest.mark.parametrize("given", [2, "2", "mbpp/2", "MBPP/2", " Mbpp/2 "])
+@pytest.mark.parametrize("given", [2, 2.0, "2", "mbpp/2", "MBPP/2", " Mbpp/2 "])
 def test_every_spelling_of_an_mbpp_id_finds_the_task(read, given):
     assert read({"task_id": given, "completion": ""})[0][0] == "Mbpp/2"
 

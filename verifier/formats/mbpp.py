@@ -1,8 +1,10 @@
 """Reads MBPP's problems, sanitized or original: a sentence, a program and a few asserts."""
 
+import re
 from pathlib import Path
 
 from verifier.engine.errors import UserError
+from verifier.engine.text import printable
 from verifier.formats.definitions import defined_names, definitions_of, free_names
 from verifier.formats.humaneval import instruction
 from verifier.formats.problem import Asserts, Problem
@@ -31,7 +33,9 @@ def read_problem(path: Path, place: str, record: Record, task: str) -> Problem:
 
     # The statement does not name the function, so one assert is shown, as MBPP+ does. Comments
     # leave a completion free to begin with anything.
-    prompt = "".join(f"# {line}\n" for line in f"{statement}\n{asserts[0].strip()}".splitlines())
+    shown = printable(f"{statement}\n{asserts[0].strip()}")
+    shown = re.sub("(?<=coding)(?=[:=])", " ", shown)  # or Python reads it as the file's encoding
+    prompt = "".join(f"# {line}\n" for line in shown.splitlines())
     text = instruction("`, `".join(names), prompt)
     return Problem(task, ", ".join(names), text, prompt, reference, Asserts(source))
 

@@ -10,7 +10,7 @@ from verifier.engine.errors import UserError
 from verifier.engine.spec import TaskSpec
 from verifier.formats import evalplus, humaneval, mbpp
 from verifier.formats.problem import Problem
-from verifier.formats.records import KEY, Record, read_records
+from verifier.formats.records import Record, id_field, read_records
 
 
 class Format(StrEnum):
@@ -71,10 +71,7 @@ def _identified(form: Format, path: Path) -> Iterator[tuple[str, str, Record]]:
     valid_id: TypeAdapter[str] = TypeAdapter(TaskSpec.model_fields["id"].rebuild_annotation())
     places: dict[str, str] = {}
     for place, record in read_records(path):
-        given = record.get(field, record.get(KEY))
-        if not isinstance(given, str) and type(given) is not int:
-            raise UserError(f'{path}, {place}: "{field}" is missing.', "Give each problem an id.")
-        task = str(given).strip()
+        task = id_field(path, place, record, field)
         if form is Format.MBPP and task.isdecimal():
             task = f"Mbpp/{task}"  # as MBPP+ has it, so that one samples file serves both
         try:

@@ -75,6 +75,23 @@ def text_field(path: Path, place: str, record: Mapping[str, Any], name: str) -> 
     return value
 
 
+def id_field(path: Path, place: str, record: Mapping[str, Any], *names: str) -> str:
+    """The record's id as text: the first of these fields that is set, or else its key."""
+    for name in (*names, KEY):
+        value = record.get(name)
+        if isinstance(value, float) and value.is_integer():  # as data frames write a number
+            value = int(value)
+        if isinstance(value, str) or type(value) is int:
+            return str(value).strip()
+        if value is not None:
+            raise UserError(
+                f'{path}, {place}: "{name}" is {kind_of(value)}.',
+                "It has to be a string or a whole number.",
+            )
+    fields = " or ".join(f'"{name}"' for name in names)
+    raise UserError(f'{path}, {place}: "{names[0]}" is missing.', f"Name the task in {fields}.")
+
+
 def kind_of(value: object) -> str:
     """What JSON calls this value."""
     names = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}

@@ -11,10 +11,9 @@ from verifier.engine.sealing import Sealed, seal_files, seal_patch
 from verifier.engine.store import Store
 from verifier.engine.task import Task
 from verifier.formats.records import (
-    KEY,
     VALUE,
     Record,
-    kind_of,
+    id_field,
     read_records,
     starts_like_json,
     text_field,
@@ -67,8 +66,8 @@ def read_submissions(path: Path, task_ids: Collection[str]) -> Iterator[Submissi
     empty = True
     for place, record in read_records(path):
         empty = False
-        given = _given_id(path, place, record)
-        task = given if given in task_ids else spellings.get(given.strip().casefold())
+        given = id_field(path, place, record, "task_id", "instance_id")
+        task = given if given in task_ids else spellings.get(given.casefold())
         if task is None:
             raise _unknown_task(path, place, given, task_ids)
         form, text = _work(path, place, record)
@@ -88,22 +87,6 @@ def _spellings(task_ids: Collection[str]) -> dict[str, str | None]:
         for spelling in {task.casefold(), *([number] if number.isdecimal() else [])}:
             spellings[spelling] = None if spelling in spellings else task
     return spellings
-
-
-def _given_id(path: Path, place: str, record: Record) -> str:
-    for name in ("task_id", "instance_id", KEY):
-        value = record.get(name)
-        if isinstance(value, str) or type(value) is int:
-            return str(value)
-        if value is not None:
-            raise UserError(
-                f'{path}, {place}: "{name}" is {kind_of(value)}.',
-                "It has to be a string or a whole number.",
-            )
-    raise UserError(
-        f'{path}, {place}: "task_id" is missing.',
-        'Each sample needs a "task_id", and each SWE-bench prediction an "instance_id".',
-    )
 
 
 def _unknown_task(path: Path, place: str, given: str, task_ids: Collection[str]) -> UserError:

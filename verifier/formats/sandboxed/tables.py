@@ -1,6 +1,7 @@
 """Checks a function against a table of inputs and the reference's recorded results."""
 
 import copy
+import gc
 import pickle
 import zlib
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ _RULES_IN_WORDS = {
 
 def check(function: Any, name: str, seconds: float) -> None:
     """Raises Failure at the first wrong answer. Each call gets `seconds` of CPU time."""
+    gc.disable()  # plain data has no cycles, and searching millions of items for them is slow
     # The table is the task's own, like this file. Nothing of the candidate's is ever unpickled.
     table = pickle.loads(zlib.decompress(Path(__file__).with_name(name).read_bytes()))
     inputs, rule, tolerance = table["inputs"], table["rule"], table["tolerance"]

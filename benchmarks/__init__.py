@@ -1,0 +1,1 @@
+"""Measurements of speed, which are kept out of the tests."""
