@@ -102,15 +102,15 @@ class VerdictFilter(filters.FilterSet):  # type: ignore[misc]
 
     def with_outcome(self, rows: Standings, _: str, state: str) -> Standings:
         if state == Status.VOIDED:
-            return rows.filter(voided=True)
+            return _few(rows, Q(voided=True))
         if state == Status.PENDING:
-            return rows.filter(pending=True, withdrawn=False, voided=False)
+            return _few(rows, Q(pending=True, withdrawn=False, voided=False))
         given = Q(outcome=state) & _AS_GIVEN
-        return rows.filter(given | _WITHDRAWN if state == Outcome.REJECTED else given)
+        return _few(rows, given, _WITHDRAWN) if state == Outcome.REJECTED else rows.filter(given)
 
     def with_cause(self, rows: Standings, _: str, cause: str) -> Standings:
         given = Q(cause=cause) & _AS_GIVEN
-        return rows.filter(given | _WITHDRAWN if cause == Cause.CONTAMINATED else given)
+        return _few(rows, given, _WITHDRAWN) if cause == Cause.CONTAMINATED else rows.filter(given)
 
     def of_kind(self, rows: Standings, _: str, kind: str) -> Standings:
         return rows.filter(post_hoc=kind == Kind.POST_HOC)
@@ -136,6 +136,12 @@ class VerdictFilter(filters.FilterSet):  # type: ignore[misc]
         return rows.alias(whole=Cast("verdict__record", TextField())).filter(
             whole__icontains=as_stored
         )
+
+
+def _few(rows: Standings, *alternatives: Q) -> Standings:
+    """Finds rare rows through their own indexes, where SQLite would read the whole version."""
+    first, *others = (Standing.objects.filter(each).values("pk") for each in alternatives)
+    return rows.filter(pk__in=first.union(*others, all=True) if others else first)
 
 
 def run_states(run_ids: Iterable[str]) -> dict[str, Counter[str]]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.http import HttpRequest, JsonResponse
+from rest_framework.exceptions import APIException
 
 CODES = {
     400: "bad-request",
@@ -27,6 +28,15 @@ REMEDIES = {
     429: "Wait for as many seconds as the Retry-After header says.",
     500: "This is a bug in CACB, not a result. The server's log has the details.",
 }
+
+
+class Refusal(APIException):
+    """Raised by a view for any status, with a remedy."""
+
+    def __init__(self, status: int, problem: str, remedy: str = "") -> None:
+        super().__init__(problem)
+        self.status_code = status
+        self.remedy = remedy
 
 
 def is_api(request: HttpRequest) -> bool:

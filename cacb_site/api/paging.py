@@ -29,5 +29,8 @@ class CursorPages(CursorPagination):
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> Any:
         try:
             return super().paginate_queryset(queryset, request, view)
-        except (ValueError, ValidationError) as error:  # a position that is not of the column's type
+        except (
+            ValueError,
+            ValidationError,
+        ) as error:  # a position that is not of the column's type
             raise NotFound(self.invalid_cursor_message) from error

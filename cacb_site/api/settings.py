@@ -1,7 +1,22 @@
 """Settings for Django REST framework and its schema. This module imports nothing from Django."""
 
 import os
+import re
 from typing import Any
+
+from verifier.engine.errors import UserError
+
+
+def _rate(setting: str, default: str) -> str:
+    """Checked here, or a slip in it would surface as a server error on every request."""
+    rate = os.environ.get(setting, "").strip().lower() or default
+    if not re.fullmatch("[1-9][0-9]*/(s|sec|second|m|min|minute|h|hour|d|day)", rate):
+        raise UserError(
+            f"{setting} is {rate!r}, which is not a rate.",
+            f"Write it like {default}, by the second, minute, hour or day.",
+        )
+    return rate
+
 
 REST_FRAMEWORK: dict[str, Any] = {
     # The bearer scheme comes first, so that a request with no credentials gets 401, not 403.
@@ -17,8 +32,8 @@ REST_FRAMEWORK: dict[str, Any] = {
     "DEFAULT_PAGINATION_CLASS": "cacb_site.api.paging.CursorPages",
     "DEFAULT_THROTTLE_CLASSES": ["cacb_site.api.throttles.AccountThrottle"],
     "DEFAULT_THROTTLE_RATES": {
-        "account": os.environ.get("CACB_API_RATE", "1200/minute"),
-        "upload": os.environ.get("CACB_UPLOAD_RATE", "300/minute"),
+        "account": _rate("CACB_API_RATE", "1200/minute"),
+        "upload": _rate("CACB_UPLOAD_RATE", "300/minute"),
     },
     "DEFAULT_SCHEMA_CLASS": "cacb_site.api.schema.Schema",
     "EXCEPTION_HANDLER": "cacb_site.api.handler.handle",
@@ -39,7 +54,4 @@ SPECTACULAR_SETTINGS: dict[str, Any] = {
     "COMPONENT_SPLIT_REQUEST": True,
     # Enumerations stay in place: two apps that name theirs alike cannot then collide.
     "POSTPROCESSING_HOOKS": [],
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
 }

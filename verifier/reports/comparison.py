@@ -141,7 +141,7 @@ def _versions(campaign: Campaign, names: list[str], post_hoc: bool) -> dict[str,
     for name in names:
         if name not in versions:
             known = sorted(runs.values_list("participant__name", flat=True).distinct()[:20])
-            raise UserError(
+            raise lookup.NotFound(
                 f"{name} has made no attempt in {campaign}.",
                 f"Its participants include: {', '.join(known)}." if known else "Submit one first.",
             )

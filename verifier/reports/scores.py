@@ -16,6 +16,7 @@ from verifier.engine.result import Cause, Identity, Isolation, Outcome
 from verifier.reports.report import CAUSE_LABELS, Cell, Kind, Metric, Row, Status
 
 KS = (1, 5, 10, 100)
+_OUTCOMES = frozenset(outcome.value for outcome in Outcome)
 
 # Of samples that did not pass, a cell shows the one that most needs attention.
 _ATTENTION = (Status.PAUSED, Status.PENDING, Status.REJECTED, Status.FAIL)
@@ -54,7 +55,7 @@ def score(
     cells = {task: _cell(tally) for task, tally in tallies.items()}
     entries = [entry for tally in tallies.values() for entry in tally.entries]
     states = Counter(entry.state for entry in entries)
-    counted = [entry for entry in entries if entry.state in Outcome.__members__]
+    counted = [entry for entry in entries if entry.state in _OUTCOMES]
     causes = Counter(entry.cause for entry in counted)
     shapes = Counter((cell.samples, cell.passed) for cell in cells.values())
     fewest = min(samples for samples, _ in shapes)
@@ -112,8 +113,9 @@ def _cell(tally: Tally) -> Cell:
 def _identity(counted: list[Entry]) -> Identity:
     # An attempt that is paused for want of an identity adds nothing to the score, so it does not
     # weaken the label of those that do.
-    judged = {entry.identity for entry in counted if entry.state != Status.PAUSED}
-    present = judged or {entry.identity for entry in counted}
+    seen = {(entry.state, entry.identity) for entry in counted}
+    judged = {identity for state, identity in seen if state != Status.PAUSED}
+    present = judged or {identity for _, identity in seen}
     return next((level for level in reversed(Identity) if level in present), Identity.NONE)
 
 

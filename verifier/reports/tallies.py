@@ -5,11 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from django.db.models import Count, Exists, Min, OuterRef
+from django.db.models import Exists, Min, OuterRef
 
 from verifier import firsts
 from verifier.engine.result import Cause
-from verifier.models import CampaignVersion, Standing, Ticket
+from verifier.models import Attempt, CampaignVersion, Run, Standing, Ticket, Voiding
 from verifier.reports.report import Status
 from verifier.reports.scores import Entry, Tally
 
@@ -43,10 +43,11 @@ def read_tallies(version: CampaignVersion, tasks: Collection[str]) -> Tallies:
     run's denominator for a moment, never shrink one.
     """
     owed = [debt for debt in _owed(version) if debt.task in tasks]
+    replacements = _replacements(version)
     tallies = _attempts(version)
     _add_owed(tallies, version, owed)
     _add_later_tickets(tallies, version)
-    _add_places(tallies, version)
+    _add_places(tallies, version, replacements)
     return tallies
 
 
@@ -73,11 +74,15 @@ def _attempts(version: CampaignVersion) -> Tallies:
         state = state_of(outcome, pending, voided, withdrawn)
         cause = Cause.CONTAMINATED.value if withdrawn else cause
         entry = Entry(state, cause, identity, verdict, metrics, withdrawn, contradicted)
-        tallies.pending += pending
-        tallies.paused += state == Status.PAUSED
-        tallies.contradicted += contradicted
+        if pending or contradicted or state == "PAUSED":
+            tallies.pending += pending
+            tallies.paused += state == Status.PAUSED
+            tallies.contradicted += contradicted
         if not post_hoc:
-            tallies.first[participant].setdefault(task, Tally()).entries.append(entry)
+            by_task = tallies.first[participant]
+            if task not in by_task:
+                by_task[task] = Tally()
+            by_task[task].entries.append(entry)
             continue
         if run > latest.get((participant, task), -1):
             latest[participant, task] = run
@@ -145,22 +150,32 @@ def _add_later_tickets(tallies: Tallies, version: CampaignVersion) -> None:
             tally.unreturned += 1
 
 
-def _add_places(tallies: Tallies, version: CampaignVersion) -> None:
-    """Sizes each first run over all versions, since its tickets may come back to different ones."""
-    places = (
-        Standing.objects.filter(
-            version__campaign=version.campaign_id,
-            post_hoc=False,
-            run__regrade_of=None,
-            attempt__replaces=None,
-        )
-        .values_list("participant__name", "task_id")
-        .annotate(Count("pk"))
+def _replacements(version: CampaignVersion) -> Counter[tuple[str, str]]:
+    """First attempts that took a voided one's place, and so added none, in any version."""
+    attempts = Attempt.objects.filter(
+        replaces__in=Voiding.objects.values("attempt"), run__version__campaign=version.campaign_id
     )
-    for participant, task, count in places.iterator(5000):
-        if tally := tallies.first.get(participant, {}).get(task):
-            tally.places = count
-            if count > len(tally.entries):
-                tallies.elsewhere[participant] += count - len(tally.entries)
-        elif task in tallies.later.get(participant, ()):
+    return Counter(attempts.values_list("run__participant__name", "version_task__task_id"))
+
+
+def _add_places(
+    tallies: Tallies, version: CampaignVersion, replacements: Counter[tuple[str, str]]
+) -> None:
+    """Sizes each first run over all versions, since its tickets may come back to different ones."""
+    absent_runs = (
+        Run.objects.filter(version__campaign=version.campaign_id, regrade_of=None)
+        .exclude(version=version)
+        .exclude(regrades__version=version)
+    )
+    absent = Counter(
+        Standing.objects.filter(run__in=absent_runs, post_hoc=False).values_list(
+            "participant__name", "task_id"
+        )
+    )
+    for participant, by_task in tallies.first.items():
+        for task, tally in by_task.items():
+            key = participant, task
+            tally.places = len(tally.entries) + absent.get(key, 0) - replacements.get(key, 0)
+    for (participant, task), count in absent.items():
+        if any(task in runs.get(participant, ()) for runs in (tallies.first, tallies.later)):
             tallies.elsewhere[participant] += count

@@ -1,0 +1,15 @@
+"use strict";
+
+const root = document.getElementById("api-docs");
+
+SwaggerUIBundle({
+  domNode: root,
+  url: root.dataset.schema,
+  deepLinking: true,
+  validatorUrl: null, // by default it sends the schema's address to a public validator
+  defaultModelsExpandDepth: 0,
+  requestInterceptor(request) {
+    if (request.method && request.method !== "GET") request.headers["X-CSRFToken"] = root.dataset.csrf;
+    return request;
+  },
+});
