@@ -29,6 +29,7 @@ def test_pages_of_a_list_keep_its_filter_in_both_directions(cast, console, monke
         forwards, last = walk(console, path, f"{path}?outcome=PASS", "after")
         assert forwards == [order[:2], order[2:4], order[4:]]
         assert walk(console, path, last, "before")[0] == forwards[::-1]
+    assert "Wrong answer" in words(console.get("/verdicts/?outcome=FAIL"))
     assert "valid choice" in words(console.get("/verdicts/?outcome=MAYBE"), 400)
     assert "No verdict matches" in words(console.get("/verdicts/?q=nothing-like-it"))
 

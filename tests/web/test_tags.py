@@ -1,7 +1,7 @@
 import pytest
 
 from cacb_site.web.prose import render_markdown
-from cacb_site.web.templatetags.web import badge, digest, number, percent, tone
+from cacb_site.web.templatetags.web import badge, commands, digest, number, percent, tone
 
 
 @pytest.mark.parametrize(
@@ -29,6 +29,13 @@ def test_each_outcome_has_a_shape_of_its_own():
 
 def test_a_badge_and_a_digest_escape_what_they_are_given():
     assert "<b>" not in badge("<b>") + badge("pass", "<b>") + digest('"><b>')
+
+
+def test_a_quoted_command_is_set_as_code_and_still_escaped():
+    assert (
+        commands("Run `cacb show <b>`, not `x`.")
+        == "Run <code>cacb show &lt;b&gt;</code>, not `x`."
+    )
 
 
 def test_a_digest_is_shown_short_and_copied_whole():

@@ -52,7 +52,7 @@ def leaders(report: Report) -> list[dict[str, Any]]:
             "row": row,
             "url": _search(report, participant=row.participant, kind=row.kind),
             "alone": row.participant not in ranked,
-            "further": [row.pass_at.get(k) for k in further],
+            "further": [(k, row.pass_at.get(k)) for k in further],
             "of_attempted": (row.pass_at_attempted or {}).get(1),
             "metrics": [row.metrics.get(name) for name in metrics],
         }

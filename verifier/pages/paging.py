@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from verifier.models import Standing
+from verifier.engine.result import Outcome
+from verifier.models import Standing, Verdict
 from verifier.pages.frame import number_in
 
 PAGE_SIZE = 50
@@ -13,7 +14,7 @@ PAGE_SIZE = 50
 
 @dataclass(frozen=True)
 class Window:
-    rows: list[Standing]
+    rows: list[tuple[Standing, str]]  # each with its verdict's reason
     before: int | None  # what to ask for to get the page before this one, if there is one
     after: int | None
 
@@ -42,4 +43,17 @@ def window(request: HttpRequest, standings: QuerySet[Standing], *, newest_first:
     if not rows:
         return Window([], None, None)
     earlier, later = (more, True) if backwards else (after is not None, more)
-    return Window(rows, rows[0].id if earlier else None, rows[-1].id if later else None)
+    return Window(
+        _with_reasons(rows), rows[0].id if earlier else None, rows[-1].id if later else None
+    )
+
+
+def _with_reasons(rows: list[Standing]) -> list[tuple[Standing, str]]:
+    """The stored reason is the one for clients. Staff's names the hidden case that failed."""
+    unpassed = Verdict.objects.filter(
+        id__in=[r.verdict_id for r in rows if r.outcome != Outcome.PASS]
+    )
+    told = {verdict.id: verdict.result.reason for verdict in unpassed.only("record").iterator(10)}
+    return [
+        (row, told.get(row.verdict.id, row.verdict.reason) if row.verdict else "") for row in rows
+    ]

@@ -1,12 +1,13 @@
 """`{% load web %}`: the small parts that pages are made of."""
 
+import re
 from datetime import datetime
 from typing import Any
 
 from django import template
 from django.utils import timezone
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
 from django.utils.timesince import timesince
 
 from cacb_site.web.diffs import diff_rows
@@ -66,6 +67,12 @@ def source(path: str, text: str) -> dict[str, Any]:
     """A whole file, highlighted and numbered."""
     lines = text.removesuffix("\n").split("\n")
     return {"path": path, "lines": [to_html(pieces) for pieces in tokenise(path, lines)]}
+
+
+@register.filter
+def commands(text: object) -> SafeString:
+    """A message, with the `cacb` commands that it quotes set as code."""
+    return mark_safe(re.sub(r"`(cacb [^`\n]*)`", r"<code>\1</code>", escape(text)))
 
 
 @register.filter
