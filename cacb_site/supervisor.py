@@ -76,7 +76,7 @@ def started(part: Part) -> Iterator[Part]:
 @contextmanager
 def interrupted_by_signals() -> Iterator[None]:
     """Within the block, SIGTERM and a closed terminal act as Ctrl-C does."""
-    numbers = [signal.SIGTERM]
+    numbers = [signal.SIGINT, signal.SIGTERM]  # a shell starts `cacb serve &` with SIGINT ignored
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # which is what nohup asks for
         numbers.append(signal.SIGHUP)
     before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}

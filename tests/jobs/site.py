@@ -40,7 +40,7 @@ class Site:
         return answer["runs"][0]
 
     def query(self, statement):
-        if url := self.cacb.env.get("CACB_DATABASE_URL"):
+        if (url := self.cacb.env.get("CACB_DATABASE_URL", "")).startswith("postgres"):
             import psycopg
 
             connection = psycopg.connect(url)
