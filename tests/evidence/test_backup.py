@@ -5,10 +5,12 @@ import zipfile
 import pytest
 from django.db import connection, transaction
 
+from cacb_site.backup.restoring import mend_store
 from cacb_site.backup.saving import back_up
 from tests.installation import Installation
+from tests.jobs.test_storage import bucket  # noqa: F401 (a fixture)
 from tests.tasks import RIGHT, WRONG
-from verifier import ledger, signing
+from verifier import ledger, signing, storage
 from verifier.engine.errors import UserError
 from verifier.models import Campaign
 
@@ -83,3 +85,13 @@ def test_a_backup_replaces_no_file_unasked_and_says_what_it_could_not_read(
     saved = back_up(file, quietly, replace=True)
     assert saved.left_out == (f"The stored blob {digest} is damaged.",)
     assert saved.blobs == len(list(own_store.digests())) - 1
+
+
+@pytest.mark.sqlite_only
+def test_a_bucket_is_backed_up_and_restored_like_a_folder(transactional_db, request, tmp_path):
+    objects = request.getfixturevalue("bucket").objects
+    digest = storage.store().put(b"evidence")
+    assert back_up(tmp_path / "backup.zip", quietly).blobs == 1
+    objects.clear()
+    mend_store(tmp_path / "backup.zip", quietly)
+    assert storage.store().get(digest) == b"evidence"

@@ -164,6 +164,8 @@ def test_a_timeout_passed_off_as_completed_is_refused(judged, pack):
     late, _ = judged(RIGHT, Terminal.TIMEOUT)
     claim, sealed = judged(RIGHT, Terminal.COMPLETED)
     assert_refused(pack(replace(claim, receipt=late.receipt), sealed), "another terminal state")
+    unsigned = replace(late, provenance=replace(late.provenance, identity=Identity.DECLARED))
+    assert_refused(pack(unsigned, sealed), "rests on no receipt")
 
 
 def test_naming_the_host_refuses_a_receipt_that_was_remade_or_dropped(judged, pack):
@@ -174,7 +176,9 @@ def test_naming_the_host_refuses_a_receipt_that_was_remade_or_dropped(judged, pa
 
 
 def test_a_case_struck_off_the_frozen_list_is_refused(pack, tmp_path):
-    tests = "from calc import add\ndef test_a(): assert add(1, 2) == 3\ndef test_b(): assert add(2, 2) == 4"
+    tests = "from calc import add\n" + "".join(
+        f"def test_{n}(): assert add({n}, 2) == {n + 2}\n" for n in (1, 2)
+    )
     task = load_task(write_task(tmp_path / "task", hidden={"test_add.py": tests}), STORE)
     lenient = refrozen(freeze.freeze_task(task, STORE), lambda r: r["checks"][0]["cases"].pop())
     sealed = seal(write_files(tmp_path / "work", {"calc.py": PUBLIC_ONLY}), task, STORE)

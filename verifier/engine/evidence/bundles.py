@@ -178,6 +178,8 @@ def _check_receipt(
     if provenance.identity is not Identity.ATTESTED:
         if hosts:
             raise Forged("The verdict rests on no receipt, so no trusted host vouches for it.")
+        if provenance.terminal or provenance.transcript:
+            raise Forged("The verdict says how the agent ended, but rests on no receipt.")
         return None, ()
     # A folder passed off as files laid over the starting workspace would lose its deletions.
     if claim.receipt is None or sealed.form == Form.FILES:

@@ -37,6 +37,12 @@ def parse_object(data: bytes) -> dict[str, Any]:
     """Raises ValueError unless `data` is one JSON object."""
     try:
         document = json.loads(decode(data))
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        problem = f"it is not JSON at {place}" if error.doc.strip() else "it is empty"
+        raise ValueError(problem) from error
+    except UnicodeDecodeError as error:
+        raise ValueError("it is not UTF-8 text") from error
     except RecursionError as error:
         raise ValueError("it is nested too deeply") from error
     if not isinstance(document, dict):

@@ -52,7 +52,8 @@ class Claim:
 
     def statement(self) -> dict[str, Any]:
         result = self.result
-        hidden, public = [], []
+        hidden: list[list[str]] = []
+        public: list[list[str]] = []
         for case in result.cases:
             row = [case.check, case.id, case.status.value]
             (public if case.visibility is Visibility.PUBLIC else hidden).append(row)

@@ -52,7 +52,7 @@ def read_lock(file: Path) -> Pins:
     except ValueError as error:
         raise UserError(
             f"{file} is not a lock file: {error}.",
-            "The lock comes first, as in `cacb lock cacb.lock tasks/`. Remove it to start afresh.",
+            "Name the lock first, as in `cacb lock cacb.lock tasks/`, or get its last good copy.",
         ) from error
     return pins
 
