@@ -30,6 +30,9 @@ VERSION_TAIL = re.compile(
     rf"(?:[-_. ]?[vrk]?\d++(?:[bo]|x\d+b)?(?![a-z])|[-_ ](?:{_EDITION})(?![a-z]))*", re.IGNORECASE
 )
 
+# More often a variable than a name, and then the `-1` of `cursor-1` is arithmetic.
+UNVERSIONED = frozenset({"cursor"})
+
 _AGENT_FILE = re.compile(
     r"""
     (?:^|/)(?:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from review.blinding.known import KNOWN_NAMES, VERSION_TAIL
+from review.blinding.known import KNOWN_NAMES, UNVERSIONED, VERSION_TAIL
 from review.blinding.names import Name, name_of, squash
 
 # One word for everything, so that a mask says nothing of the kind or length of what it hides.
@@ -90,7 +90,7 @@ class Masker:
         for start, end in spans:
             if start >= done:
                 pieces += [text[done:start], MASK]
-            tail = VERSION_TAIL.match(text, end)
+            tail = None if text[start:end].lower() in UNVERSIONED else VERSION_TAIL.match(text, end)
             done = max(done, tail.end() if tail else end)
         return _NEIGHBOURS.sub(MASK, "".join(pieces) + text[done:])
 

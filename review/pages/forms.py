@@ -13,7 +13,7 @@ from review.limits import LONGEST_QUOTE, LONGEST_TEXT
 from review.rubric import CRITERION_NAMES, RECOMMENDATIONS, SCORES, UNSURE
 
 CANNOT_TELL = "unknown"
-_DRAFT_FIELDS = (*CRITERION_NAMES, "recommendation", "summary", "comments", "recognised")
+_DRAFT_FIELDS = (*CRITERION_NAMES, "recommendation", "summary", "recognised")
 _SCALE: dict[str, int | None] = {str(score): score for score in SCORES}
 
 
@@ -41,7 +41,9 @@ def cleaned(form: forms.Form) -> dict[str, Any]:
 
 def draft_of(posted: Mapping[str, Any]) -> dict[str, str]:
     """The reviewing form as it stands, however incomplete."""
-    return {name: printable(posted.get(name, "")) for name in _DRAFT_FIELDS}
+    draft = {name: printable(posted.get(name, "")) for name in _DRAFT_FIELDS}
+    # This one is JSON, which `printable` could break. Its texts are made safe on submission.
+    return draft | {"comments": posted.get("comments", "").replace("\0", "")}
 
 
 def review_of(draft: Mapping[str, str], shown: Projection) -> dict[str, Any]:

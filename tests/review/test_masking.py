@@ -35,6 +35,7 @@ def test_every_well_known_name_is_masked(name):
     [
         ("def zebra_helper(): ...", "def MASKED_helper(): ..."),
         ("class ZebraHelper: ...", "class MASKEDHelper: ..."),
+        ("rows[cursor-1]", "rows[MASKED-1]"),
         ("askGPTNow()", "askMASKEDNow()"),
         ("mynightowlhelper = xclaudex", "myMASKEDhelper = xMASKEDx"),
         (r'"done\nzebra"', r'"done\nMASKED"'),

@@ -13,19 +13,19 @@ MARKUP = '</textarea><script>alert(1)</script><img src=x onerror="alert(2)"> **b
 
 
 def on_line(line, text="Plain."):
-    return json.dumps([{"path": "calc.py", "line": line, "text": text}])
+    return json.dumps([{"path": "calc.py", "line": line, "text": text}], ensure_ascii=False)
 
 
 def test_the_form_submits_a_review_whose_quotes_come_from_the_sample(verdict, first):
     page = f"/review/samples/{first.take()}/"
-    form = review_form("revise", design="unknown", comments=on_line(6))
+    form = review_form("revise", design="unknown", comments=on_line(6, "Pasted\x92"))
     after = first.submit_form(page, form, follow=True).content.decode()
     assert "Nothing is waiting for you" in after
     assert "1 of 1 reviewed" in after
     review = Review.objects.get()
     assert review.scores == {"correctness": 4, "design": None, "readability": 4}
     assert review.comments == [
-        {"path": "calc.py", "line": 6, "quote": "return a + b", "text": "Plain."}
+        {"path": "calc.py", "line": 6, "quote": "return a + b", "text": "Pasted\\x92"}
     ]
 
 
