@@ -41,6 +41,11 @@ def start(*, migrate: bool = True) -> None:
             f"Cannot use the database: {' '.join(str(error).split())}.",
             "Check CACB_DATABASE_URL if it is set, and that the disk of CACB_HOME has room.",
         ) from error
+    except OSError as error:
+        raise UserError(
+            f"Cannot write in {settings.CACB_HOME}: {error.strerror}.",
+            "Check that you own CACB_HOME, and that its disk has room.",
+        ) from error
 
 
 def _migrate(home: Path) -> None:

@@ -55,7 +55,8 @@ def secret_key(folder: Path) -> str:
 def database(folder: Path) -> dict[str, Any]:
     """Django's settings for CACB_DATABASE_URL, or for the SQLite file in `folder`."""
     url = os.environ.get("CACB_DATABASE_URL", "").strip()
-    config = _parse_database(url) if url else {"ENGINE": SQLITE, "NAME": folder / "cacb.sqlite3"}
+    embedded: dict[str, Any] = {"ENGINE": SQLITE, "NAME": folder / "cacb.sqlite3"}
+    config = _parse_database(url) if url else embedded
     if config["ENGINE"] == SQLITE:
         config["OPTIONS"] = {**config.get("OPTIONS", {}), **SQLITE_OPTIONS}
     else:

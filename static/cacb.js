@@ -94,7 +94,9 @@
     const sections = (root) => [...root.querySelectorAll("details:not(.menu)")];
     const [before, after] = [sections(region), sections(fresh)];
     if (before.length === after.length) after.forEach((s, i) => (s.open = before[i].open));
+    const offsets = [...region.querySelectorAll(".scroll")].map((table) => table.scrollLeft);
     region.replaceWith(fresh);
+    fresh.querySelectorAll(".scroll").forEach((table, i) => (table.scrollLeft = offsets[i] ?? 0));
     if (!focused) return;
     const twin = (element) => element.cloneNode().isEqualNode(focused.cloneNode());
     [...fresh.querySelectorAll(FOCUSABLE)].find(twin)?.focus({ preventScroll: true });

@@ -13,6 +13,15 @@ class Role(models.TextChoices):
     CLIENT = "client"
 
 
+class UserManager(BaseUserManager["User"]):
+    def create_superuser(self, username: str, password: str | None = None) -> "User":
+        """What `manage.py createsuperuser` calls. No role is above staff."""
+        user = self.model(username=username, role=Role.STAFF)
+        user.set_password(password)
+        user.save()
+        return user
+
+
 class User(AbstractBaseUser):
     """An account. Its role never changes: whoever has been staff is no longer blind."""
 
@@ -22,9 +31,8 @@ class User(AbstractBaseUser):
     created = models.DateTimeField(auto_now_add=True)
 
     USERNAME_FIELD = "username"
-    REQUIRED_FIELDS: ClassVar[list[str]] = ["role"]
 
-    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+    objects: ClassVar[UserManager] = UserManager()
 
     class Meta:
         constraints = [

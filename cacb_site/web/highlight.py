@@ -62,7 +62,7 @@ def tokenise(path: str, lines: Sequence[str]) -> list[Pieces]:
         return plain
     rows: list[Pieces] = [[]]
     for _, token, text in _lexer(language).get_tokens_unprocessed("\n".join(lines) + "\n"):
-        style = next((name for family, name in _STYLES if token in family), "")
+        style = next((name for family, name in _STYLES if token[: len(family)] == family), "")
         for index, part in enumerate(text.split("\n")):
             if index:
                 rows.append([])

@@ -19,7 +19,8 @@ def render_markdown(text: str) -> SafeString:
             token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
         # Table alignment comes as an inline style, which the content security policy forbids.
         token.attrs.pop("style", None)
-    return mark_safe(parser.renderer.render(tokens, parser.options, {}))
+    html: str = parser.renderer.render(tokens, parser.options, {})
+    return mark_safe(html)
 
 
 @cache

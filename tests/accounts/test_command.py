@@ -1,5 +1,6 @@
 import pytest
 from click.testing import CliRunner
+from django.core.management import call_command
 
 from cacb_site.accounts.models import User
 from cacb_site.accounts.tokens import live_token
@@ -52,6 +53,12 @@ def test_an_account_is_given_a_new_password_disabled_and_enabled():
     assert "disabled" in user("list")
     user("enable", "someone")
     assert User.objects.get().is_active
+
+
+def test_the_usual_django_command_makes_a_staff_account(monkeypatch):
+    monkeypatch.setenv("DJANGO_SUPERUSER_PASSWORD", "my secret")
+    call_command("createsuperuser", username="someone", interactive=False, verbosity=0)
+    assert User.objects.get(role="staff").check_password("my secret")
 
 
 @pytest.mark.parametrize("subcommand", ["token", "password", "disable", "revoke"])

@@ -87,7 +87,7 @@ def console(site, new_page):
 def open_cell(page, words):
     page.goto("/campaigns/sums/")
     page.get_by_role("region", name="Tasks", exact=True).get_by_role(
-        "link", name=words
+        "link", name=words, exact=True
     ).first.click()
     expect(page.get_by_role("heading", name="Gates")).to_be_visible()
     return page.url

@@ -77,7 +77,7 @@ def version_list(request: HttpRequest, name: str) -> HttpResponse:
     context = {
         "version": version,
         "lines": lines,
-        "regradable": any(line["attempts"] for line in lines[1:]),
+        "regradable": any(line["submitted"] for line in lines[1:]),
         "skipped": version.skipped.order_by("id"),
         "flips": flips[:FLIPS_SHOWN],
         "flipped": len(flips),
@@ -102,7 +102,7 @@ def _summaries(versions: QuerySet[CampaignVersion]) -> list[dict[str, Any]]:
         line["version"]: line
         for line in runs.annotate(
             participants=Count("participant", distinct=True),
-            attempts=Sum("total"),
+            submitted=Sum("total"),
             latest=Max("created_at"),
         )
     }
@@ -110,7 +110,7 @@ def _summaries(versions: QuerySet[CampaignVersion]) -> list[dict[str, Any]]:
     pending = _counts(Job.objects.all(), "run__version")
     paused = _counts(VerdictFilter({"outcome": Outcome.PAUSED}).qs, "version")
     return [
-        {"participants": 0, "attempts": 0, "latest": version.created_at}
+        {"participants": 0, "submitted": 0, "latest": version.created_at}
         | dict(totals.get(version.id, {}))
         | {
             "version": version,
