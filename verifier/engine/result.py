@@ -1,8 +1,9 @@
 """What the engine says of one workspace: the outcome, its gates, cases and changes."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Self
 
 from verifier.engine.digests import digest_bytes, digest_json
@@ -150,7 +151,7 @@ class Result:
         met = (GateStatus.PASS, GateStatus.WAIVED)
         return next((gate for gate in self.gates if gate.status not in met), self.gates[-1]).detail
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """Covers what a replay must reproduce: no timing and no free text.
 
@@ -239,7 +240,11 @@ class Result:
 
     def to_record(self) -> dict[str, Any]:
         """The whole result as JSON data, for storage. `from_record` reads it back."""
-        return {"format": FORMAT, **asdict(self)}
+        # `dataclasses.asdict` copies every string, which is a tenth of what a verdict costs.
+        record = {"format": FORMAT, **{f.name: getattr(self, f.name) for f in fields(self)}}
+        for name in ("gates", "cases", "changes", "notes"):
+            record[name] = [dict(vars(item)) for item in getattr(self, name)]
+        return record | {"metrics": dict(self.metrics)}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
