@@ -1,0 +1,126 @@
+"""Turns a volunteers' chat into availability suggestions for a coordinator to check."""
+
+import argparse
+import sys
+from collections import Counter
+from pathlib import Path
+
+from availability import ledger as ledgers
+from availability import rules, table, terminal
+from availability.chat import read_chat
+from availability.files import Problem, write_text
+from availability.model import Endpoint, ModelReader
+from availability.roster import read_roster
+from availability.suggest import Reader, suggest
+
+MODES = ("rules", "model", "hybrid")
+BAD_INPUT, MODEL_FAILED = 2, 3
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m availability", description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    read = commands.add_parser("read", help="read a chat into a ledger, keeping earlier decisions")
+    read.add_argument("chat", type=Path)
+    read.add_argument("roster", type=Path)
+    read.add_argument("ledger", type=Path)
+    read.add_argument("--reader", choices=MODES, default="rules")
+    read.add_argument("--date-order", choices=("dmy", "mdy"), help="for dates such as 02/03/2026")
+    read.add_argument("--endpoint", metavar="URL", help="OpenAI-compatible, ending in /v1")
+    read.add_argument("--model", metavar="NAME")
+    read.add_argument("--timeout", type=float, default=60, metavar="SECONDS")
+    read.add_argument("--outputs", type=Path, metavar="FILE", help="the model's raw answers")
+    read.set_defaults(command=_read)
+    check = commands.add_parser("check", help="decide the open suggestions")
+    check.add_argument("ledger", type=Path)
+    check.add_argument("--accept-unflagged", action="store_true", help="do that alone, unasked")
+    check.set_defaults(command=_check)
+    export = commands.add_parser("export", help="write the table as CSV")
+    export.add_argument("ledger", type=Path)
+    export.add_argument("--out", type=Path, metavar="FILE")
+    export.set_defaults(command=_export)
+    return parser
+
+
+def _readers(args: argparse.Namespace) -> dict[str, Reader]:
+    readers: dict[str, Reader] = {} if args.reader == "model" else {"rules": rules.read}
+    if args.reader == "rules":
+        return readers
+    outputs = args.outputs or args.ledger.with_suffix(".model.jsonl")
+    endpoint = None
+    if args.endpoint or not outputs.exists():
+        if not (args.model and str(args.endpoint).startswith(("http://", "https://"))):
+            raise Problem("A model needs --endpoint http://HOST/v1 and --model NAME.")
+        endpoint = Endpoint(args.endpoint, args.model, max(args.timeout, 0.01))
+    return readers | {"model": ModelReader(outputs, endpoint).read}
+
+
+def _read(args: argparse.Namespace) -> int:
+    messages, roster = read_chat(args.chat, args.date_order), read_roster(args.roster)
+    earlier = ledgers.load(args.ledger).items if args.ledger.exists() else []
+    ledger = ledgers.Ledger(args.ledger, roster, earlier)
+    reading = suggest(messages, roster, _readers(args))
+    ledger.take(reading.items)
+    ledger.save()
+    for line in reading.dropped:
+        _say(f"Dropped, since the quote is not in the message: {line}")
+    for line in reading.unanswered:
+        _say(f"Not read: {line}.")
+    if reading.unanswered:
+        _say("The rest is saved. Run this again to ask about those messages alone.")
+    _say(f"Read {len(messages)} messages. {_standing(ledger)}")
+    return MODEL_FAILED if reading.unanswered else 0
+
+
+def _check(args: argparse.Namespace) -> int:
+    ledger = ledgers.load(args.ledger)
+    if args.accept_unflagged:
+        ledger.decide(ledger.unflagged, ledgers.ACCEPTED)
+    else:
+        try:
+            terminal.check(ledger)
+        except (EOFError, KeyboardInterrupt):
+            print()
+    _say(f"Decisions are saved. {_standing(ledger)}")
+    return 0
+
+
+def _export(args: argparse.Namespace) -> int:
+    ledger = ledgers.load(args.ledger)
+    if args.out:
+        # Without the mark, Excel misreads accented names.
+        write_text(args.out, "\ufeff" + table.export(ledger))
+    else:
+        sys.stdout.write(table.export(ledger))
+    if ledger.open:
+        _say(f"This table is provisional. {_standing(ledger)}")
+    return 0
+
+
+def _standing(ledger: ledgers.Ledger) -> str:
+    kinds = Counter(
+        "unresolved" if item.entry is None else "flagged" if item.flags else "unflagged"
+        for item in ledger.open
+    )
+    tally = ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
+    return f"Open: {tally}." if kinds else "Nothing is open."
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def main(argv: list[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        return int(args.command(args))
+    except Problem as problem:
+        _say(f"Error: {problem}")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        _say("Interrupted. The model's answers so far are saved.")
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,58 @@
+"""The keyword reader. It needs no model."""
+
+import re
+from collections.abc import Iterator
+
+from availability.chat import Message
+from availability.claims import AVAILABLE, CANCELLED, UNAVAILABLE, Claim
+from availability.dates import DATE
+from availability.hours import TIME
+
+# The first that matches decides, since "can't do" also holds "can".
+_STATUSES = {
+    CANCELLED: r"cancel\w*|no longer|after all|any ?more|(?:pull|drop)(?:ping)? out|take me off",
+    UNAVAILABLE: r"can'?t|cannot|won't|not|unavailable|away|busy|no good",
+    AVAILABLE: r"can|free|available|count me in|put me down|works?|happy to|i'll|i'm in",
+}
+_CONDITION = r"\b(?:only )?(?:if|as long as|provided|unless)\b[^,.;!]*"
+_SUBJECT = r"\b([A-Z][a-z]+(?: [A-Z][a-z]*)?) (?:can|cannot|is|has|says|will|won't)\b"
+_NOT_NAMES = ("it", "that", "this", "there", "we", "he", "she", "they", "something", "sorry")
+_DATES = rf"{DATE}(?:(?:,| and| or| &|/) ?{DATE})*"
+_TIMES = rf"{TIME}(?:(?:,| and| or) {TIME})*"
+_WHEN = (
+    rf"(?P<dates>{_DATES})(?:,? (?:in the )?(?P<times>{_TIMES}))?"
+    rf"|(?P<times_first>{_TIMES}) (?:on )?(?P<dates_last>{_DATES})"
+)
+
+
+def read(message: Message) -> list[Claim]:
+    claims: list[Claim] = []
+    for sentence in re.split(r"(?<=[.!?]) ", message.text):
+        if not sentence.endswith("?"):
+            for clause in re.split(r",? but |; ", sentence):
+                claims += _clause(clause)
+    return claims
+
+
+def _clause(clause: str) -> Iterator[Claim]:
+    condition = re.search(_CONDITION, clause, re.IGNORECASE)
+    rest = clause.replace(condition[0], "") if condition else clause
+    status = next(
+        (name for name, words in _STATUSES.items() if re.search(rf"\b(?:{words})\b", rest, re.I)),
+        "",
+    )
+    whens = [
+        (match["dates"] or match["dates_last"], match["times"] or match["times_first"] or "")
+        for match in re.finditer(_WHEN, rest, re.IGNORECASE)
+    ]
+    if not whens and status == CANCELLED:
+        whens = [("", "")]
+    for dates, times in whens:
+        yield Claim(_subject(rest), dates, times, status, condition[0] if condition else "", clause)
+
+
+def _subject(clause: str) -> str:
+    match = re.search(_SUBJECT, clause)
+    name = match[1] if match else ""
+    is_name = name.lower() not in _NOT_NAMES and not re.search(DATE, name, re.IGNORECASE)
+    return name if is_name and not name.endswith(" I") else ""
