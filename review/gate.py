@@ -9,12 +9,12 @@ import secrets
 from collections.abc import Callable
 
 from django.db import transaction
-from verifier.eligible import EligibleAttempt, UserError
 
 from review import projections
 from review.agreement import is_disputed
 from review.models import Blinding, Round, Sample
 from verifier import eligible
+from verifier.eligible import EligibleAttempt, UserError
 
 DEFAULT_REVIEWS = 2
 MOST_REVIEWS = 20

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
-from verifier.eligible import UserError, printable
 
 from review import gate
 from review.blinding.shown import Projection
 from review.limits import LONGEST_QUOTE, LONGEST_TEXT
 from review.rubric import CRITERION_NAMES, RECOMMENDATIONS, SCORES, UNSURE
+from verifier.eligible import UserError, printable
 
 CANNOT_TELL = "unknown"
 _DRAFT_FIELDS = (*CRITERION_NAMES, "recommendation", "summary", "recognised")

@@ -47,7 +47,12 @@ def campaign(request: HttpRequest, name: str) -> HttpResponse:
     show = request.GET.get("show", "")
     if version is None or show not in _FILTERS:
         raise Http404
-    context = {"name": name, "version": version, "versions": list(versions.values())}
+    context: dict[str, Any] = {
+        "name": name,
+        "version": version,
+        "versions": list(versions.values()),
+        "heading": {"campaign": {"name": name}, "number": version},
+    }
     round = Round.objects.filter(campaign=name).first()
     if round is None:
         return render(request, "review/unopened.html", context | _on_offer(name))
