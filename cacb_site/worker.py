@@ -137,7 +137,7 @@ def _celery(shift: Shift) -> None:
     # These override any setting, and may be meant for another project's Celery.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
-    # Celery warns against root, though messages are only JSON and candidates never run as root.
+    # Celery warns against root, but messages are only JSON, and a sandbox gives root up.
     warnings.simplefilter("ignore", SecurityWarning)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # where it announces its shutdown
     own = broker.broker_of(shift.worker.id)

@@ -1,5 +1,6 @@
 """Freezes tasks into campaign versions."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from verifier.engine.task import Task, find_tasks, load_task, natural_order
 from verifier.engine.text import printable
 from verifier.freezing import Admitted, freeze_each
 from verifier.models import Campaign, CampaignVersion, SkippedTask, VersionTask, Worker
+from verifier.processes import pid_space
 from verifier.progress import Progress
 from verifier.storage import store
 from verifier.version_changes import describe_changes
@@ -139,6 +141,11 @@ def _has_drifted(version: CampaignVersion) -> bool:
 def _suits_a_worker(version: CampaignVersion) -> bool:
     """Whether a worker elsewhere may have what this machine lacks. Only it can tell for sure."""
     workers = Worker.objects.live().filter(in_place=False, revision=version.revision)
+    workers = workers.exclude(revision=revision.REVISION, pid_space=pid_space())
+    own_series = "{}.{}.".format(*sys.version_info)
+    frozen = {runtime["python"] for runtime in version.tasks.values_list("runtime", flat=True)}
+    if default := [python for python in frozen if python.startswith(own_series)]:
+        workers = workers.filter(python__in=default)
     digests = version.tasks.values("verifier_digest")
     return workers.exclude(refusals__verifier_digest__in=digests).exists()
 

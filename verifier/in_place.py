@@ -21,7 +21,7 @@ from verifier.shift import Shift
 from verifier.stopping import StopFlag
 
 _PATIENCE_SECONDS = 15
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.5
 _FAREWELL_SECONDS = 30
 
 

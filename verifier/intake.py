@@ -6,22 +6,17 @@ sees half a run.
 
 import json
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from itertools import islice
 from typing import IO, Any
 
 from verifier import ledger
 from verifier.engine.errors import UserError
-from verifier.engine.freeze import load_frozen
-from verifier.engine.store import Store
-from verifier.engine.task import Task
 from verifier.models import Attempt, Job, Standing
 from verifier.rows import insert
 
 CHUNK = 500
-_TASKS_KEPT = 1024
 
 
 class Spool:
@@ -47,11 +42,6 @@ def spool() -> Iterator[Spool]:
             f"Cannot use a temporary file: {error.strerror}.",
             "Nothing was submitted. Check the free space of TMPDIR, then try again.",
         ) from error
-
-
-def task_loader(store: Store) -> Callable[[str], Task]:
-    """Gives the task of a verifier digest, and remembers it."""
-    return lru_cache(_TASKS_KEPT)(lambda digest: load_frozen(store, digest).task)
 
 
 def add_attempts(kind: str, attempts: Iterable[tuple[Attempt, Standing]]) -> None:

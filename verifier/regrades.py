@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from cacb_site.logs import stage
 from verifier import campaigns, intake, ledger, lookup, standing
+from verifier.engine.freeze import load_frozen
 from verifier.engine.sealing import Sealed, reseal
 from verifier.engine.store import StagingStore
 from verifier.models import (
@@ -53,12 +54,15 @@ def copy_runs(
     )
     ids = list(waiting.order_by("run__number", "position").values_list("id", flat=True))
     staging = StagingStore(store())
-    load = intake.task_loader(staging)
     totals: Counter[str] = Counter()
     with stage("regrade", attempts=len(ids)), intake.spool() as spool:
         for done, origin in enumerate(_attempts(ids), 1):
             task = tasks[origin.version_task.task_id]
-            sealed = reseal(Sealed.from_record(origin.sealed), load(task.verifier_digest), staging)
+            sealed = reseal(
+                Sealed.from_record(origin.sealed),
+                load_frozen(staging, task.verifier_digest).task,
+                staging,
+            )
             spool.add(origin=origin.id, run=origin.run_id, sealed=sealed.to_record())
             totals[origin.run_id] += 1
             if progress:

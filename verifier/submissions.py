@@ -18,6 +18,7 @@ from verifier.engine.bounds import MIB
 from verifier.engine.digests import digest_json
 from verifier.engine.errors import UserError
 from verifier.engine.evidence.receipts import read_receipt_file
+from verifier.engine.freeze import load_frozen
 from verifier.engine.store import StagingStore
 from verifier.engine.text import counted, printable
 from verifier.firsts import FirstRun
@@ -89,12 +90,11 @@ def submit(
         tasks = {row.task_id: row for row in version.tasks.all()}
         with stage("seal", attempts=named.total()):
             staging = StagingStore(store(), _STAGED_IN_MEMORY)
-            load = intake.task_loader(staging)
             content = hashlib.sha256()
             items = (item for item in opened.items() if item.task_id in frozen)
             for done, item in enumerate(items, 1):
                 row = tasks.get(item.task_id) or lookup.version_task(version, item.task_id)
-                sealed = item.seal(load(row.verifier_digest), staging)
+                sealed = item.seal(load_frozen(staging, row.verifier_digest).task, staging)
                 who = names[_named_participant(item)]
                 given = staging.put(read_receipt_file(item.receipt)) if item.receipt else ""
                 spool.add(task=item.task_id, who=who, sealed=sealed.to_record(), receipt=given)

@@ -24,7 +24,7 @@ RELATED = (
     "attempt__run__version__campaign",
 )
 REASON_LENGTH = 2000
-_PAGE = 500
+_PAGE = 200
 
 
 def verdict_json(

@@ -36,8 +36,9 @@ def command(
 
     bootstrap.start()
     from verifier import campaigns
+    from verifier.outages import explaining
 
-    with progress("Freezing") as advance:
+    with explaining(), progress("Freezing") as advance:
         freezing = campaigns.freeze(
             campaign, tasks, skip_invalid=skip_invalid, processes=processes, progress=advance
         )

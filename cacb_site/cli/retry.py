@@ -28,9 +28,11 @@ def command(
     bootstrap.start()
     from verifier import lookup, verdicts
     from verifier.engine.evidence.receipts import read_receipt_file
+    from verifier.outages import explaining
 
     given = read_receipt_file(receipt) if receipt else None
-    attempt = verdicts.retry(lookup.verdict(verdict), receipt=given, declared=declared)
+    with explaining():
+        attempt = verdicts.retry(lookup.verdict(verdict), receipt=given, declared=declared)
     if to_queue:
         hand_over([attempt.run])
         if as_json:

@@ -18,8 +18,10 @@ def command(verdict: str, reason: str) -> None:
 
     bootstrap.start()
     from verifier import lookup, verdicts
+    from verifier.outages import explaining
 
     found = lookup.verdict(verdict)
-    verdicts.void(found, reason)
+    with explaining():
+        verdicts.void(found, reason)
     who, task = found.attempt.run.participant.name, found.attempt.version_task.task_id
     click.echo(printable(f"Voided the attempt by {who} at {task}. It can now be made again."))

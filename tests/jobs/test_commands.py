@@ -85,8 +85,8 @@ def test_a_full_database_is_a_clear_error_and_leaves_whole_evidence(site):
     full = (
         "from cacb_site.environment import SQLITE_OPTIONS as o\n"
         "o['init_command'] += '; PRAGMA max_page_count=%d'\n"
-        "import verifier.outages as outages, time\n"
-        "time.sleep = lambda seconds, sleep=time.sleep: sleep(min(seconds, 0.3))"
+        "from cacb_site import bootstrap; bootstrap.start()\n"
+        "from verifier import in_place; in_place._PATIENCE_SECONDS = 0"
     )
     samples = site.samples(f"{RIGHT}# {number}\n" for number in range(40))
 

@@ -98,10 +98,14 @@ def test_a_worker_of_another_revision_leaves_the_job_to_one_that_matches(site):
             wait_until(lambda: site.count("refusal"), "a refusal")
             _signal(pool, signal.SIGCONT)
             site.wait_until_idle()
+            # A newer command leaves the version alone while a worker still matches it.
+            kept = site.queue([RIGHT], prelude=NEXT_REVISION)
+            site.wait_until_idle()
         alone = site.queue([RIGHT])
         site.wait_until_idle()
 
-    assert site.verdicts(left) == ["PASS"]
+    assert site.verdicts(left) + site.verdicts(kept) == ["PASS", "PASS"]
+    assert site.count("campaignversion") == 1
     assert site.verdicts(alone) == ["PAUSED"]
     assert "cacb regrade" in site.verdicts(alone, "reason")[0]
 

@@ -39,7 +39,8 @@ class Worker(models.Model):
 class Refusal(models.Model):
     """A worker lacks the revision, runtime or sandbox that a frozen task needs."""
 
-    worker = models.ForeignKey(Worker, models.CASCADE, related_name="refusals")
+    # No constraint: after an outage a worker's row is gone until its next heartbeat.
+    worker = models.ForeignKey(Worker, models.CASCADE, related_name="refusals", db_constraint=False)
     verifier_digest = models.CharField(max_length=DIGEST_LENGTH)
     problem = models.TextField()
     created_at = models.DateTimeField(default=timezone.now)
