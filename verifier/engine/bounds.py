@@ -25,6 +25,7 @@ PATH_DEPTH = 64
 PATH_BYTES = 1024
 NAME_BYTES = 255
 LINK_BYTES = 4095
+ALL_LINKS_BYTES = 4 * MIB
 
 
 def size_text(size: int) -> str:

@@ -1,12 +1,12 @@
 """Looks for signs that an attempt saw hidden material: the canary, or a copy of a hidden file."""
 
 import codecs
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from verifier.engine import bounds
+from verifier.engine.digests import digest_bytes
 from verifier.engine.paths import shown
 from verifier.engine.store import Store
 from verifier.engine.task import Task
@@ -20,7 +20,7 @@ _FINDINGS = 20
 @dataclass(frozen=True)
 class _Secrets:
     innocent: frozenset[str]  # the digests of the files of the start and the reference
-    by_content: dict[int, set[str]]  # the hash of a hidden file's plain form, to its paths
+    by_content: dict[str, str]  # from the digest of a hidden file's plain form to its path
     smallest: int
 
 
@@ -51,6 +51,8 @@ def find_contamination(
 def _in_tree(task: Task, tree: Tree, store: Store, label: str) -> Iterator[str]:
     if (secrets := _secrets.get(task)) is None:
         secrets = _secrets[task] = _secrets_of(task, store)
+    # By digest, since a few bytes of an archive can repeat a large file under many names.
+    searched: dict[str, tuple[int, str | None]] = {}
     for path, entry in tree.items():
         if task.canary and task.canary in path and path not in task.reference:
             yield f"The canary is in the name of {label}{shown(path)}."
@@ -58,11 +60,15 @@ def _in_tree(task: Task, tree: Tree, store: Store, label: str) -> Iterator[str]:
             continue
         if not task.canary and entry.size < secrets.smallest:
             continue
-        data, place = store.get(entry.digest), label + shown(path)
-        if task.canary and (line := _canary_line(task.canary, data)):
-            yield f"The canary is in {place}, line {line:,}."
-        elif original := _copied_from(task, secrets, data, store):
-            yield f"Found a copy of {shown(original)} in {place}."
+        if entry.digest not in searched:
+            data = store.get(entry.digest)
+            line = _canary_line(task.canary, data) if task.canary else 0
+            searched[entry.digest] = (line, _copied_from(secrets, data))
+        line, original = searched[entry.digest]
+        if line:
+            yield f"The canary is in {label}{shown(path)}, line {line:,}."
+        elif original:
+            yield f"Found a copy of {shown(original)} in {label}{shown(path)}."
 
 
 def _canary_line(canary: str, data: bytes) -> int:
@@ -78,28 +84,20 @@ def _plain(data: bytes) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").strip()
 
 
-def _copied_from(task: Task, secrets: _Secrets, data: bytes, store: Store) -> str | None:
-    plain = _plain(data)
-    for path in sorted(secrets.by_content.get(hash(plain), ())):
-        if _plain(store.get(task.hidden[path].digest)) == plain:
-            return None if _is_given(task, plain, store) else path
-    return None
-
-
-def _is_given(task: Task, plain: bytes, store: Store) -> bool:
-    """Reads the whole start, which is affordable because it is asked only of a match."""
-    entries = {*task.start.values(), *task.reference.values()}
-    return any(e.size >= len(plain) and _plain(store.get(e.digest)) == plain for e in entries)
+def _copied_from(secrets: _Secrets, data: bytes) -> str | None:
+    return secrets.by_content.get(digest_bytes(_plain(data))) if secrets.by_content else None
 
 
 def _secrets_of(task: Task, store: Store) -> _Secrets:
-    innocent = frozenset(e.digest for tree in (task.start, task.reference) for e in tree.values())
-    by_content = defaultdict(set)
+    given = {entry for tree in (task.start, task.reference) for entry in tree.values()}
+    by_content: dict[str, str] = {}
     smallest = bounds.FILE_BYTES + 1
     for path, entry in task.hidden.items():
-        if entry.kind is Kind.FILE and entry.size >= COPY_BYTES and entry.digest not in innocent:
-            plain = _plain(store.get(entry.digest))
-            if plain:
-                by_content[hash(plain)].add(path)
-                smallest = min(smallest, len(plain))
-    return _Secrets(innocent, dict(by_content), smallest)
+        counts = entry.kind is Kind.FILE and entry.size >= COPY_BYTES
+        if counts and (plain := _plain(store.get(entry.digest))):
+            by_content.setdefault(digest_bytes(plain), path)
+            smallest = min(smallest, len(plain))
+    for entry in given:
+        if entry.size >= smallest:
+            by_content.pop(digest_bytes(_plain(store.get(entry.digest))), None)
+    return _Secrets(frozenset(entry.digest for entry in given), by_content, smallest)

@@ -1,12 +1,13 @@
 """Which paths and links are safe to write into a sandbox and to show."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
 
 from verifier.engine import bounds
 from verifier.engine.store import Store
 from verifier.engine.text import printable
-from verifier.engine.tree import Entry, Kind, Tree
+from verifier.engine.tree import Entry, Kind, Tree, parents
 
 # These would let one path pass for another in a pattern, a diff or a terminal.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
@@ -49,7 +50,19 @@ def require_plain(path: str) -> None:
         raise Unusable(f"A name in {shown(path)} is over {bounds.NAME_BYTES} bytes long.")
 
 
-def require_no_clash(tree: Tree) -> None:
+def require_few(paths: Iterable[str]) -> None:
+    """Counts folders too: one deep path makes dozens, and each costs a manifest."""
+    seen: set[str] = set()
+    for path in paths:
+        seen.add(path)
+        seen.update(takewhile(lambda folder: folder not in seen, parents(path)))
+        if len(seen) > bounds.SUBMITTED_ENTRIES:
+            raise Unusable(f"There are over {bounds.SUBMITTED_ENTRIES:,} files and folders.")
+
+
+def require_sound(tree: Tree) -> None:
+    """What a tree from outside must satisfy before its manifests are made."""
+    require_few(tree)
     if clashes := tree.folders.intersection(tree):
         raise Unusable(f"{shown(min(clashes))} is a file or link, and also a folder.")
 

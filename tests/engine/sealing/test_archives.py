@@ -71,6 +71,8 @@ REFUSED = {
     "nul": (zip_of(("a_b", b"")).replace(b"a_b", b"a\0b"), "is not the path of a file"),
     "windows climb": (zip_of((zip_member("..\\x", create_system=0), b"")), "climbs out"),
     "bzip2": (zip_of(FINE, method=zipfile.ZIP_BZIP2), "not packed with deflate"),
+    "overlap": (zip_of(FINE).replace(b"\6\0\0\0\4", b"\6\1\0\0\4"), "its members overlap"),
+    "long links": (tar_of(*((f"{n}", link("./" * 2000)) for n in range(1100))), "are over 4 MiB"),
     "cut tar": (TAR[:1024], "damaged: it is cut short"),
     "cut gzip": (gzip.compress(TAR)[:-4], "damaged"),
     "cut zip": (zip_of(FINE)[:-30], "damaged"),
@@ -114,6 +116,12 @@ def test_a_garbled_archive_is_sealed_or_invalid_and_its_bytes_are_kept(sealed_fr
         invalid += sealed.workspace is None
         assert submitted_bytes(sealed, store) == garbled
     assert 0 < invalid < 200
+
+
+def test_folders_that_only_paths_imply_count_towards_the_bound(sealed_from, monkeypatch):
+    monkeypatch.setattr(bounds, "SUBMITTED_ENTRIES", 100)
+    deep = tar_of(*((f"{n}/{'d/' * 60}f", b"") for n in range(2)))
+    assert sealed_from(deep).problem == "There are over 100 files and folders."
 
 
 def test_a_zip_without_modes_keeps_the_starting_modes_and_links(sealed_from, task, store):

@@ -9,7 +9,7 @@ from verifier.engine.patching.binary import apply_binary
 from verifier.engine.patching.budget import Budget
 from verifier.engine.patching.hunks import apply_hunks
 from verifier.engine.patching.parse import Section, parse
-from verifier.engine.paths import Unusable, require_inside, require_no_clash, shown
+from verifier.engine.paths import Unusable, require_inside, require_sound, shown
 from verifier.engine.store import Store
 from verifier.engine.tree import Entry, Kind, Tree
 
@@ -32,7 +32,7 @@ def apply_patch(patch: bytes, tree: Tree, store: Store) -> Patched:
     for _, commit in groupby(sections, lambda section: section.commit):
         patcher.apply_commit(list(commit))
     result = Tree(patcher.files)
-    require_no_clash(result)
+    require_sound(result)
     notes = list(dict.fromkeys(notes))
     if len(notes) > _NOTES:
         notes[_NOTES:] = [f"There are {len(notes) - _NOTES:,} more notes about the patch."]

@@ -11,7 +11,7 @@ from typing import IO
 
 from verifier.engine import bounds
 from verifier.engine.folders import Tally, read_entry
-from verifier.engine.paths import Unusable, require_inside, require_no_clash, shown
+from verifier.engine.paths import Unusable, require_few, require_inside, require_sound, shown
 from verifier.engine.patterns import is_by_product
 from verifier.engine.sealing.members import Member, Type
 from verifier.engine.sealing.original import Span
@@ -65,12 +65,11 @@ def read_archive(file: IO[bytes], store: Store) -> Tree:
 def _checked(file: IO[bytes], store: Store) -> tuple[Tree, set[str], list[Span]]:
     try:
         # A first pass reads only the names and sizes, so that a refused archive is not unpacked.
-        for _ in _checked_members(file):
-            pass
+        require_few(path for path, _ in _checked_members(file))
         files, modeless, spans = _read(file, store)
     except _DAMAGE as error:
         raise Unusable(f"The archive is damaged: {printable(str(error), 200)}.") from None
-    require_no_clash(files)
+    require_sound(files)
     return files, modeless, spans
 
 

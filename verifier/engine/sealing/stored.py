@@ -9,7 +9,7 @@ from verifier.engine import bounds
 from verifier.engine.digests import digest_bytes
 from verifier.engine.errors import VerifierFault
 from verifier.engine.folders import read_entry
-from verifier.engine.paths import Unusable, require_inside, require_no_clash
+from verifier.engine.paths import Unusable, require_inside, require_sound
 from verifier.engine.sealing.original import write_original
 from verifier.engine.sealing.sealed import Form, Sealed
 from verifier.engine.sealing.work import seal_archive, seal_patch
@@ -28,7 +28,7 @@ def seal_files(files: Mapping[str, bytes], task: Task, store: Store) -> Sealed:
     try:
         for path in tree:
             require_inside(path)
-        require_no_clash(tree)
+        require_sound(tree)
     except Unusable as error:
         return Sealed(digest_bytes(str(error).encode()), Form.REFUSED, None, str(error))
     return _laid_over(tree, task, store)

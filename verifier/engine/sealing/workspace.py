@@ -68,6 +68,8 @@ def _require_bounded(workspace: Tree) -> None:
 
 
 def _require_links_inside(workspace: Tree, task: Task, store: Store) -> None:
+    if sum(e.size for e in workspace.values() if e.kind is Kind.LINK) > bounds.ALL_LINKS_BYTES:
+        raise Unusable(f"The links' targets are over {bounds.size_text(bounds.ALL_LINKS_BYTES)}.")
     links = Links(workspace, store)
     for path, target in links.targets.items():
         if workspace[path] == task.start.get(path):

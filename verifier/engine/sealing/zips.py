@@ -1,5 +1,6 @@
 """Lists a zip archive."""
 
+import os
 import stat
 import struct
 import zipfile
@@ -25,6 +26,9 @@ def zip_members(file: IO[bytes]) -> Iterator[Member]:
     guarded = _Guarded(file)
     with zipfile.ZipFile(cast(IO[bytes], guarded)) as archive:
         guarded.listed = True
+        # Members that share their data could each make us read the whole archive.
+        if sum(info.compress_size for info in archive.infolist()) > file.seek(0, os.SEEK_END):
+            raise ValueError("its members overlap")
         for info in archive.infolist():
             name = _name(info)
             if info.flag_bits & _ENCRYPTED:
