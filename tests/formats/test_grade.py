@@ -1,10 +1,12 @@
 """`cacb import` and `cacb grade`, as commands."""
 
 import json
+import signal
 
 import pytest
 
 from tests.formats.problems import DOUBLE, ROOT, evalplus, write_lines
+from tests.servers import wait_until
 
 RIGHT = {"task_id": "HumanEval/0", "completion": "    return n + n  # é\n"}
 
@@ -76,3 +78,16 @@ def test_an_imported_task_can_be_checked_like_any_other(cacb, problems, tmp_path
     [task] = (out / "HumanEval").iterdir()
     assert "cpu_seconds = 7\n" in (task / "task.toml").read_text()
     assert cacb.json("check", task, task / "solution", "--json")["outcome"] == "PASS"
+
+
+def test_ctrl_c_ends_an_import_in_the_middle_of_a_reference_and_leaves_nothing(cacb, tmp_path):
+    sleeper = "import time\ndef wait(n):\n    time.sleep(n)\n"
+    problems = write_lines(
+        tmp_path / "plus.jsonl",
+        *(evalplus(f"Mbpp/{number}", sleeper, [[nap]]) for number, nap in [(1, 0), (3, 600)]),
+    )
+    with cacb.background("import", "evalplus", problems, "--out", tmp_path / "tasks") as importing:
+        wait_until(lambda: list(tmp_path.glob(".*/Mbpp/1/task.toml")), "the first task")
+        importing.send_signal(signal.SIGINT)
+        assert importing.wait(120) == 130
+    assert list(tmp_path.iterdir()) == [problems]

@@ -7,9 +7,10 @@ import platform
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from verifier.engine.errors import UserError
@@ -134,26 +135,21 @@ def _write(
         )
         return ()
 
-    def write(problem: Problem) -> str:
-        recording = record(problem, runtime)
-        write_task(
-            out / problem.id, problem, recording, benchmark.requirements, benchmark.min_seconds
-        )
-        return recording.failure and f"{problem.id} will not freeze. {recording.failure}"
-
     wanted = set(tasks)
     problems = [p for p in read_problems(benchmark.form, benchmark.file) if p.id in wanted]
     runtime = _runtime(problems[0], benchmark.requirements)
     warnings = []
-    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-    try:
-        for done, warning in enumerate(pool.map(write, problems), 1):
-            warnings.append(warning)
+    # Unlike an executor's, these threads are not waited for, so Ctrl-C cuts a slow reference short.
+    with ThreadPool(len(os.sched_getaffinity(0))) as pool:
+        recordings = pool.imap(partial(record, runtime=runtime), problems)
+        for done, (problem, recording) in enumerate(zip(problems, recordings, strict=True), 1):
+            folder = out / problem.id
+            write_task(folder, problem, recording, benchmark.requirements, benchmark.min_seconds)
+            if recording.failure:
+                warnings.append(f"{problem.id} is unlikely to freeze. {recording.failure}")
             if progress:
                 progress(done, len(problems))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return tuple(filter(None, warnings))
+    return tuple(warnings)
 
 
 def _runtime(problem: Problem, requirements: tuple[str, ...]) -> Runtime:

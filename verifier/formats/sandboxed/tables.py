@@ -1,11 +1,14 @@
-"""Checks a function against a table of inputs and the reference's recorded results."""
+"""Checks a function against a table of inputs and the reference's recorded results.
+
+Every check pays for the imports here, which is why it does without pathlib.
+"""
 
 import copy
 import gc
+import os
 import pickle
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cacb_checker import Failure, each, show  # type: ignore[import-not-found]
@@ -26,7 +29,8 @@ def check(function: Any, name: str, seconds: float) -> None:
     """Raises Failure at the first wrong answer. Each call gets `seconds` of CPU time."""
     gc.disable()  # plain data has no cycles, and searching millions of items for them is slow
     # The table is the task's own, like this file. Nothing of the candidate's is ever unpickled.
-    table = pickle.loads(zlib.decompress(Path(__file__).with_name(name).read_bytes()))
+    with open(os.path.join(os.path.dirname(__file__), name), "rb") as file:
+        table = pickle.loads(zlib.decompress(file.read()))
     inputs, rule, tolerance = table["inputs"], table["rule"], table["tolerance"]
     for at, answer in zip(range(len(inputs)), each(function, inputs, seconds), strict=True):
         expected = table["expected"][at]
