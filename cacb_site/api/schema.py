@@ -35,6 +35,10 @@ BODY_REFUSALS = {"413": "The body is too large.", "415": "The body is of the wro
 
 
 class Schema(AutoSchema):
+    def get_summary(self) -> str:
+        """The first sentence of the view's docstring."""
+        return " ".join(super().get_description().split()).partition(". ")[0].removesuffix(".")
+
     def get_description(self) -> str:
         roles = ", ".join(sorted(str(role) for role in getattr(self.view, "roles", ())))
         return f"{super().get_description()}\n\nRoles: {roles}.".strip()

@@ -7,7 +7,8 @@ SwaggerUIBundle({
   url: root.dataset.schema,
   deepLinking: true,
   validatorUrl: null, // by default it sends the schema's address to a public validator
-  defaultModelsExpandDepth: 0,
+  defaultModelsExpandDepth: -1, // each answer shows its own schema
+  syntaxHighlight: false, // its colours for numbers are too faint
   requestInterceptor(request) {
     if (request.method && request.method !== "GET") request.headers["X-CSRFToken"] = root.dataset.csrf;
     return request;

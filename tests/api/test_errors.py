@@ -40,7 +40,7 @@ def cursor(text):
         CAMPAIGN + "compare/?a=ada&b=nobody",
         "/api/v1/runs/none/",
         "/api/v1/verdicts/0123456789abcdef/envelope/",
-        "/api/v1/verdicts/?cursor=!",
+        "/api/v1/verdicts/?cursor=x",
         "/api/v1/verdicts/?cursor=" + cursor("p=word"),
         "/api/v1/runs/?cursor=" + cursor("p=word"),
         "/api/v1/campaigns/?cursor=" + cursor("p=%00"),

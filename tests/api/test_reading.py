@@ -14,7 +14,7 @@ from verifier.engine.evidence.keys import parse_public_keys
 CAMPAIGN = "/api/v1/campaigns/league/"
 
 
-def get(caller, path, **query):
+def get(caller, path, /, **query):
     response = caller.get(f"{path}?{urlencode(query)}" if query else path)
     assert response.status_code == 200, response.content
     return response.json()
@@ -32,7 +32,7 @@ def test_campaigns_versions_and_tasks_are_listed(staff):
     newest, oldest = get(staff, CAMPAIGN + "versions/")["results"]
     assert (oldest["version"], oldest["skipped"], newest["skipped"][0]["task"]) == (1, [], "broken")
     tasks = get(staff, CAMPAIGN + "tasks/", version=1)["results"]
-    assert [(t["id"], t["version"]) for t in tasks] == [("one", 1), ("set/three", 1), ("two", 1)]
+    assert [(t["id"], t["version"]) for t in tasks] == [("one", 1), ("two", 1)]
     task = get(staff, CAMPAIGN + "tasks/set/three/")
     assert task["scope"]["deny"] == ["vendor/"]
     assert task["checks"][1]["cases"] == [f"test_{SECRET}_name"]

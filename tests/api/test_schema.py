@@ -87,9 +87,7 @@ def app():
 
 
 @pytest.mark.parametrize(("path", "method"), OPERATIONS)
-def test_schemathesis_finds_no_server_error_or_mismatch(
-    request, app, season, monkeypatch, path, method
-):
+def test_schemathesis_finds_no_server_error_or_mismatch(request, season, monkeypatch, path, method):
     monkeypatch.setitem(AccountThrottle.THROTTLE_RATES, "account", None)
     monkeypatch.setitem(AccountThrottle.THROTTLE_RATES, "upload", None)
     caller = request.getfixturevalue("reviewer" if "/review/" in path else "staff")
@@ -105,7 +103,7 @@ def test_schemathesis_finds_no_server_error_or_mismatch(
             "token"
         ]
     schema = schemathesis.openapi.from_dict(copy.deepcopy(openapi()))
-    schema.app = app
+    schema.app = request.getfixturevalue("app")  # last: Django's client would undo its work
     operation = schema[path][method]
     cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
 

@@ -3,22 +3,31 @@
 import pytest
 
 
-@pytest.fixture
-def league(db, tmp_path):
-    """A frozen campaign with the tasks `one` and `two`, and no attempts."""
-    from tests.reports.league import League
+@pytest.fixture(scope="module")
+def frozen(django_db_setup, django_db_blocker, tmp_path_factory):
+    from tests.reports.league import League, shared
 
-    return League(tmp_path)
+    with shared(League, django_db_blocker, tmp_path_factory.mktemp("league")) as league:
+        yield league
 
 
 @pytest.fixture(scope="module")
 def played(django_db_setup, django_db_blocker, tmp_path_factory):
-    from tests.reports.league import shared_season
+    from tests.reports.league import play_season, shared
 
-    with shared_season(django_db_blocker, tmp_path_factory.mktemp("season")) as league:
+    with shared(play_season, django_db_blocker, tmp_path_factory.mktemp("season")) as league:
         yield league
 
 
 @pytest.fixture
+def league(frozen, db):
+    """A frozen campaign with the tasks `one` and `two`, and no attempts."""
+    frozen.restore()
+    return frozen
+
+
+@pytest.fixture
 def season(played, db):
+    """That campaign's second version, with attempts in every state."""
+    played.restore()
     return played

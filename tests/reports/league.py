@@ -54,12 +54,15 @@ HOSTILE = '=HYPERLINK("http://x.test");@SUM(1) <script>alert(1)</script> [red]*a
 
 
 class League:
-    def __init__(self, folder, tasks=("one", "two")):
+    def __init__(self, folder):
         self.folder = folder
         self._numbers = count()
-        for task in tasks:
-            self.write(task)
+        self.restore()
         self.freeze()
+
+    def restore(self):
+        self.write("one")
+        self.write("two")
 
     def write(self, task, **options):
         hidden = {f"{SECRET}_file.py": HIDDEN_SCRIPT}
@@ -75,7 +78,7 @@ class League:
         )
 
     def freeze(self):
-        return campaigns.freeze(NAME, [self.folder / "tasks"], skip_invalid=True)
+        return campaigns.freeze(NAME, [self.folder / "tasks"], skip_invalid=True, processes=1)
 
     def new_version(self, task="one"):
         self.write(task, instruction=f"Add them, take {next(self._numbers)}.\n")
@@ -124,7 +127,7 @@ class League:
 
 def play_season(folder):
     """Every outcome and state at once. `.verdicts` names them."""
-    league = League(folder, ["one", "two", "set/three"])
+    league = League(folder)
     league.write("set/three", hidden={f"test_{SECRET}.py": HIDDEN_TESTS})
     league.write("broken", solution={"calc.py": PUBLIC_ONLY})
     league.freeze()
@@ -149,9 +152,9 @@ def play_season(folder):
 
 
 @contextmanager
-def shared_season(blocker, folder):
+def shared(make, blocker, folder):
     """For a fixture that several tests read. Each test's own changes are still rolled back."""
     with pytest.MonkeyPatch.context() as patch, blocker.unblock(), transaction.atomic():
         patch.setenv("CACB_STORAGE_URL", (folder / "store").as_uri())
-        yield play_season(folder)
+        yield make(folder)
         transaction.set_rollback(True)

@@ -17,7 +17,7 @@ from verifier import lookup, queue
 from verifier.api.base import STAFF_ONLY, View
 from verifier.api.parameters import Upload
 from verifier.api.shapes.campaigns import Accepted
-from verifier.engine.errors import UserError
+from verifier.engine.errors import UserError, VerifierFault
 from verifier.submissions import KEY_LENGTH, KeyReused, submit
 
 # Even at four bytes each, these fit in a file name. The end is kept, for its suffix.
@@ -81,8 +81,14 @@ def _saved(upload: "UploadedFile[Any]", folder: Path) -> Path:
     """Django has already cut any folders and control characters from the name."""
     folder.mkdir()
     path = folder / str(upload.name)[-_NAME_LENGTH:]
-    with path.open("wb") as file:
-        file.writelines(upload.chunks())
+    try:
+        with path.open("wb") as file:
+            file.writelines(upload.chunks())
+    except OSError as error:
+        raise VerifierFault(
+            f"The server cannot keep the upload: {error.strerror}.",
+            "Make room in its temporary folder, then send the upload again.",
+        ) from error
     return path
 
 

@@ -44,10 +44,12 @@ def read_tallies(version: CampaignVersion, tasks: Collection[str]) -> Tallies:
     """
     owed = [debt for debt in _owed(version) if debt.task in tasks]
     replacements = _replacements(version)
+    more = _absent(version)
+    more.subtract(replacements)
     tallies = _attempts(version)
     _add_owed(tallies, version, owed)
     _add_later_tickets(tallies, version)
-    _add_places(tallies, version, replacements)
+    _add_places(tallies, more)
     return tallies
 
 
@@ -158,24 +160,22 @@ def _replacements(version: CampaignVersion) -> Counter[tuple[str, str]]:
     return Counter(attempts.values_list("run__participant__name", "version_task__task_id"))
 
 
-def _add_places(
-    tallies: Tallies, version: CampaignVersion, replacements: Counter[tuple[str, str]]
-) -> None:
-    """Sizes each first run over all versions, since its tickets may come back to different ones."""
-    absent_runs = (
+def _absent(version: CampaignVersion) -> Counter[tuple[str, str]]:
+    """First attempts that went to another version, and were not regraded into this one."""
+    runs = (
         Run.objects.filter(version__campaign=version.campaign_id, regrade_of=None)
         .exclude(version=version)
         .exclude(regrades__version=version)
     )
-    absent = Counter(
-        Standing.objects.filter(run__in=absent_runs, post_hoc=False).values_list(
-            "participant__name", "task_id"
-        )
-    )
+    attempts = Standing.objects.filter(run__in=runs, post_hoc=False)
+    return Counter(attempts.values_list("participant__name", "task_id"))
+
+
+def _add_places(tallies: Tallies, more: Counter[tuple[str, str]]) -> None:
+    """Sizes each first run over all versions, since its tickets may come back to different ones."""
     for participant, by_task in tallies.first.items():
         for task, tally in by_task.items():
-            key = participant, task
-            tally.places = len(tally.entries) + absent.get(key, 0) - replacements.get(key, 0)
-    for (participant, task), count in absent.items():
+            tally.places = len(tally.entries) + more.get((participant, task), 0)
+    for (participant, task), count in (+more).items():
         if any(task in runs.get(participant, ()) for runs in (tallies.first, tallies.later)):
             tallies.elsewhere[participant] += count
