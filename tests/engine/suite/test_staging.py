@@ -35,6 +35,10 @@ def test_a_pyproject_that_cannot_be_merged_gives_way_to_the_frozen_one(theirs):
     assert merge_pyproject(theirs, FROZEN) == FROZEN
 
 
+def test_a_key_that_would_exhaust_the_hosts_memory_is_not_parsed():
+    assert merge_pyproject(b"a" + b".a" * 1000 + b" = 1\n" + FROZEN, FROZEN) == FROZEN
+
+
 def test_a_candidate_keeps_its_own_sections_of_setup_cfg_but_not_pytests():
     frozen = b"[tool:pytest]\naddopts = -q\n"
     harmless = b"[metadata]\r\nname = b\r\n\r\n[tool:pytest]\r\naddopts = -q\r\n\r\n"

@@ -5,8 +5,9 @@ import tomllib
 from collections.abc import Callable
 from typing import Any
 
-# Past this, a file is not worth the host's time to parse, and the frozen one is used whole.
-MOST_BYTES = 256 * 1024
+# These files are parsed on the host. Past either bound, the frozen file is used whole.
+MOST_BYTES = 1 << 20  # of all that one attempt changed
+_MOST_DOTS = 200  # on a line: tomllib's memory grows with the square of a dotted key's length
 
 _TOML_HEADER = re.compile(r"\[\[?\s*[\w\"'][^\]=,]*\]\]?\s*(#.*)?")
 _TOML_PYTEST = re.compile(r"""\s*\[\[?\s*["']?tool["']?\s*\.\s*["']?pytest["']?\s*[.\]]""")
@@ -38,6 +39,8 @@ def _ini_settings(data: bytes) -> list[str]:
 
 def _toml_parts(data: bytes) -> tuple[Any, dict[str, Any]]:
     """pytest's table, and everything else."""
+    if any(line.count(b".") > _MOST_DOTS for line in data.split(b"\n")):
+        raise ValueError("too many dots")
     document = tomllib.loads(data.decode())
     tools = document.pop("tool", {})
     if not isinstance(tools, dict):

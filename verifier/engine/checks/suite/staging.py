@@ -48,15 +48,17 @@ def stage(
         if workspace.get(path) != task.start.get(path)
     ]
     configuration: dict[str, Entry | None] = {}
+    room = sections.MOST_BYTES
     for path in changed:
         old, new = task.start.get(path), workspace.get(path)
         if merge := _SHARED_SETTINGS.get(posixpath.basename(path)):
             frozen = b"" if old is None else store.get(old.digest)
             if new is None:
                 entry = None if merge(b"", frozen) == b"" else old
-            elif new.kind is Kind.LINK or new.size > sections.MOST_BYTES:
+            elif new.kind is Kind.LINK or new.size > room:
                 entry = old
             else:
+                room -= new.size
                 entry = file_entry(
                     merge(store.get(new.digest), frozen), store, executable=new.executable
                 )
