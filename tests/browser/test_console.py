@@ -181,4 +181,4 @@ def test_every_page_is_accessible_light_and_dark_and_fits_a_phone(site, console,
         faults += accessibility_faults(console)
         if spills_on_a_phone(console):
             faults.append(f"{address} is wider than a phone")
-    assert faults == []
+    assert not faults, "\n".join(faults)
