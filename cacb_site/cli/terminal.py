@@ -3,6 +3,7 @@
 Users' text always goes through `printable` and into `Text`, never into rich's markup.
 """
 
+import io
 import json
 import sys
 import time
@@ -44,6 +45,9 @@ def console(*, stderr: bool = False) -> "Console":
     """A console on which brackets and colons stay text."""
     from rich.console import Console
 
+    # In a locale that lacks a character, spell it out instead of losing the verdict.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 

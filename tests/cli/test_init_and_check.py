@@ -1,12 +1,14 @@
 import json
+import shlex
 import tomllib
 
 import pytest
 from click.testing import CliRunner
 
 from cacb_site.cli import cacb as commands
+from tests.engine.patching.test_against_git import git
 from tests.installation import Installation
-from tests.tasks import RIGHT, write_files, write_task
+from tests.tasks import RIGHT, WRONG, write_files, write_task
 from verifier.engine.errors import UserError
 
 
@@ -71,3 +73,14 @@ def test_init_overwrites_nothing(task):
 def test_the_git_options_go_together(tmp_path, options):
     assert run("init", tmp_path / "new", *options).exit_code == 2
     assert not (tmp_path / "new").exists()
+
+
+def test_a_task_made_from_a_commit_passes_the_check_that_init_suggests(tmp_path):
+    repo = write_files(tmp_path / "repo", {"calc.py": WRONG})
+    git(repo, "init")
+    test = "from calc import add\n\n\ndef test_add():\n    assert add(1, 2) == 3\n"
+    for files in ({}, {"calc.py": RIGHT, "tests/test_calc.py": test}):
+        git(write_files(repo, files), "add", "-A")
+        git(repo, "commit", "-m", "Add instead of subtracting")
+    done = run("init", tmp_path / "new", "--from-git", repo, "--base", "HEAD~", "--fix", "HEAD")
+    assert run(*shlex.split(done.stderr.splitlines()[-1])[1:]).exit_code == 0

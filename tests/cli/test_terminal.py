@@ -1,3 +1,5 @@
+import io
+
 import pytest
 
 from cacb_site.cli import terminal
@@ -34,6 +36,12 @@ def test_the_answer_comes_first_and_a_long_list_is_cut_unless_asked_for(capsys):
 
     terminal.print_verdict(many, everything=True)
     assert {"bad-7", "fine"} <= set(capsys.readouterr().out.split())
+
+
+def test_a_verdict_is_printed_where_only_ascii_can_be(monkeypatch):
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(out := io.BytesIO(), "ascii"))
+    terminal.print_verdict(verdict(case("café")))
+    assert b"caf\\xe9" in out.getvalue()
 
 
 @pytest.mark.parametrize("on_a_terminal", [False, True])
