@@ -81,7 +81,7 @@ def _sign_flip(differences: Sequence[Fraction]) -> tuple[float, bool]:
     # The sum is that far out just when the lighter side weighs no more than it does now.
     lighter = (sum(weights) - abs(sum(steps)) // unit) // 2
     if len(weights) * lighter > EXACT_STEPS:
-        z = abs(sum(differences)) / sqrt(sum(d * d for d in differences))
+        z = abs(sum(steps)) / sqrt(sum(step * step for step in steps))
         return erfc(z / sqrt(2)), False
     chance = [1.0] + [0.0] * lighter
     for weight in weights:

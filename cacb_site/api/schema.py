@@ -39,7 +39,7 @@ class Schema(AutoSchema):
         """The first sentence of the view's docstring."""
         return " ".join(super().get_description().split()).partition(". ")[0].removesuffix(".")
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]  # as in drf-spectacular
         roles = ", ".join(sorted(str(role) for role in getattr(self.view, "roles", ())))
         return f"{super().get_description()}\n\nRoles: {roles}.".strip()
 

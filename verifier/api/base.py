@@ -30,7 +30,8 @@ class View(APIView):
         return current_user(self.request).role == Role.STAFF
 
     def handle_exception(self, exc: Exception) -> Response:
-        for kind, status in {NotFound: 404, **self.statuses}.items():
+        statuses: dict[type[UserError], int] = {NotFound: 404, **self.statuses}
+        for kind, status in statuses.items():
             if isinstance(exc, kind):
                 return super().handle_exception(Refusal(status, exc.problem, exc.remedy))
         return super().handle_exception(exc)

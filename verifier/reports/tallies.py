@@ -71,8 +71,9 @@ def _attempts(version: CampaignVersion) -> Tallies:
         "withdrawn",
         "contradicted",
     )
-    for participant, task, post_hoc, run, outcome, cause, *rest in rows.iterator(5000):
-        identity, verdict, metrics, pending, voided, withdrawn, contradicted = rest
+    for row in rows.iterator(5000):
+        participant, task, post_hoc, run, outcome, cause, identity, verdict, metrics = row[:9]
+        pending, voided, withdrawn, contradicted = row[9:]
         state = state_of(outcome, pending, voided, withdrawn)
         cause = Cause.CONTAMINATED.value if withdrawn else cause
         entry = Entry(state, cause, identity, verdict, metrics, withdrawn, contradicted)
