@@ -102,12 +102,12 @@ def _count(done: int, total: int) -> str:
 
 
 def _throttled(show: Callable[[int, int], None], seconds: float) -> Callable[[int, int], None]:
-    last = time.monotonic()
+    last, shown = time.monotonic(), None
 
     def advance(done: int, total: int) -> None:
-        nonlocal last
-        if (now := time.monotonic()) - last >= seconds:
-            last = now
+        nonlocal last, shown
+        if (now := time.monotonic()) - last >= seconds and (done, total) != shown:
+            last, shown = now, (done, total)
             show(done, total)
 
     return advance

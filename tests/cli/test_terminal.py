@@ -52,7 +52,9 @@ def test_progress_goes_to_stderr_alone(capsys, monkeypatch, on_a_terminal):
     monkeypatch.setenv("TERM", "xterm")
     with terminal.progress("[red]Sealing") as advance:
         advance(1200, 3000)
+        advance(1200, 3000)
     out, err = capsys.readouterr()
     assert out == ""
     assert "[red]Sealing" in err and "1,200 of 3,000" in err
+    assert on_a_terminal or err.count("\n") == 1
     assert ("━" in err) == on_a_terminal
