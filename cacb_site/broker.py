@@ -1,13 +1,15 @@
 """Finds the broker of a worker, and sends it messages.
 
 Each worker listens on a queue of its own. Without `CACB_BROKER_URL` it also has a broker of its
-own, in `CACB_HOME/brokers/<its id>`: a private Redis if one is installed, else a folder of files.
+own, in `CACB_HOME/workers/<its id>`: a private Redis if one is installed, else a folder of files.
 """
 
+import fcntl
 import os
 import shutil
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,8 +43,7 @@ class Broker:
 
     def check(self) -> None:
         try:
-            with self.connect() as connection:
-                connection.channel().close()
+            self.connect().release()
         except _FAILURES as error:
             raise UserError(
                 f"Cannot reach the broker: {str(error).rstrip('.')}.",
@@ -72,7 +73,31 @@ def queue_name(worker_id: str) -> str:
 
 
 def folder_of(worker_id: str) -> Path:
-    return home() / "brokers" / worker_id
+    return home() / "workers" / worker_id
+
+
+def make_folder(worker_id: str, stack: ExitStack) -> None:
+    """It lasts until `stack` closes. Those that killed workers left, and so unlocked, go now."""
+    folder = folder_of(worker_id)
+    home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.parent.mkdir(exist_ok=True)
+    with _locked(folder.parent):
+        for other in folder.parent.iterdir():
+            with suppress(OSError), _locked(other, fcntl.LOCK_NB):
+                shutil.rmtree(other)
+        folder.mkdir(mode=0o700)
+        stack.enter_context(_locked(folder))
+    stack.callback(shutil.rmtree, folder, ignore_errors=True)
+
+
+@contextmanager
+def _locked(folder: Path, flags: int = 0) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | flags)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _redis_command(worker_id: str) -> list[str] | None:
@@ -88,9 +113,6 @@ def _redis_command(worker_id: str) -> list[str] | None:
 def start_embedded(worker_id: str, stack: ExitStack) -> Part | None:
     """Runs until `stack` closes. Gives the Redis process, if there is one."""
     folder = folder_of(worker_id)
-    home().mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.mkdir(mode=0o700, parents=True)
-    stack.callback(shutil.rmtree, folder, ignore_errors=True)
     if command := _redis_command(worker_id):
         redis = stack.enter_context(started(Part("broker", lambda: os.execv(command[0], command))))
         while redis.is_alive():

@@ -74,6 +74,7 @@ def _broker() -> str:
         return "The Redis at CACB_BROKER_URL answers."
     trial = f"probe-{os.urandom(5).hex()}"
     with ExitStack() as stack:
+        broker.make_folder(trial, stack)
         private = broker.start_embedded(trial, stack)
         broker.broker_of(trial).check()
     return "A private Redis starts and answers." if private else "Messages go through a folder."

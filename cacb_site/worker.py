@@ -7,7 +7,7 @@ holds however busy Celery is, and work is found again whatever became of its mes
 import gc
 import logging
 import os
-import shutil
+import tempfile
 import time
 import warnings
 from contextlib import ExitStack, suppress
@@ -49,12 +49,13 @@ def run_worker(processes: int) -> None:
     with suppress(KeyboardInterrupt), interrupted_by_signals(), ExitStack() as stack:
         heartbeat = stack.enter_context(workers.on_duty(processes, in_place=False))
         shift = Shift(heartbeat.worker, StopFlag())
-        parts = [] if broker.shared() else _embedded_broker(shift.worker, stack)
+        broker.make_folder(shift.worker.id, stack)
+        redis = None if broker.shared() else broker.start_embedded(shift.worker.id, stack)
         celery = stack.enter_context(started(Part("Celery worker", lambda: _celery(shift))))
         stack.callback(_interrupt, shift)
         watch = _Watch(heartbeat, celery)
         while True:
-            for part in (*parts, celery):
+            for part in filter(None, (redis, celery)):
                 part.revive()
             persistently(watch.tick, give_up=lambda waited: False)
             time.sleep(_TICK_SECONDS)
@@ -102,17 +103,6 @@ def _interrupt(shift: Shift) -> None:
         shift.stop.set(*_busy(shift.worker))
 
 
-def _embedded_broker(worker: Worker, stack: ExitStack) -> list[Part]:
-    folder = broker.folder_of(worker.id)
-    workers.sweep()
-    present = list(folder.parent.glob("*"))
-    known = set(Worker.objects.values_list("id", flat=True))
-    for abandoned in (path for path in present if path.name not in known):
-        shutil.rmtree(abandoned, ignore_errors=True)
-    redis = broker.start_embedded(worker.id, stack)
-    return [redis] if redis else []
-
-
 def _celery(shift: Shift) -> None:
     @app.task(name=WORK)
     def work() -> None:
@@ -140,6 +130,8 @@ def _celery(shift: Shift) -> None:
     # Celery warns against root, but messages are only JSON, and a sandbox gives root up.
     warnings.simplefilter("ignore", SecurityWarning)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # where it announces its shutdown
+    # Here, what a killed process leaves behind is removed with the worker's folder.
+    tempfile.tempdir = str(broker.folder_of(shift.worker.id))
     own = broker.broker_of(shift.worker.id)
     app.conf.update(
         broker_url=own.url,

@@ -149,8 +149,8 @@ def _opened(
     if task is not None:
         yield sources.one_work(source, lookup.version_task(version, task).task_id, receipt)
         return
-    rows = [*version.tasks.order_by("position"), *version.skipped.all()]
-    task_ids = dict.fromkeys(row.task_id for row in rows)
+    frozen = version.tasks.order_by("position").values_list("task_id", flat=True)
+    task_ids = dict.fromkeys([*frozen, *version.skipped.values_list("task_id", flat=True)])
     if source.is_file() and source.name.lower().endswith(sources.ARCHIVE_SUFFIXES):
         with unpacked(source, keep={task.partition("/")[0] for task in task_ids}) as folder:
             yield sources.many_works(folder, task_ids)

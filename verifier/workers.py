@@ -72,14 +72,14 @@ def sweep() -> None:
             "claim", "claimed_by", "claimed_pid"
         )
     }
+    registered = list(Worker.objects.values_list("id", flat=True))
     live = {worker.id: worker for worker in Worker.objects.live() if _may_run(worker, worker.pid)}
     dead = [claim for claim, by, pid in claims if not (by in live and _may_run(live[by], pid or 0))]
     if dead:
         with transaction.atomic():
             _give_back(Q(claim__in=dead), died=True)
-    for worker in Worker.objects.exclude(id__in=list(live)).annotate(now=Now()):
-        if worker.lease_until <= worker.now or not _may_run(worker, worker.pid):
-            worker.delete()
+    if gone := [worker for worker in registered if worker not in live]:
+        Worker.objects.filter(id__in=gone).delete()
     if stale := list(Refusal.objects.filter(created_at__lt=timezone.now() - REFUSAL_LIFE)):
         Refusal.objects.filter(id__in=[refusal.id for refusal in stale]).delete()
 

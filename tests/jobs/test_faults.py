@@ -111,4 +111,4 @@ def test_every_attempt_ends_with_one_verdict_equal_to_a_calm_runs(
     assert site.verdicts(run, "result_digest") == [calm[kind] for kind in kinds]
     site.cacb("audit")
     wait_until_gone(storm.seen)
-    assert not list(site.scratch.iterdir())
+    assert not [*site.scratch.iterdir(), *site.cacb.home.glob("workers/*")]

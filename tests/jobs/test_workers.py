@@ -35,7 +35,7 @@ engine.verify = verify
 def test_a_submit_from_another_shell_reaches_a_running_serve(site, broker):
     prelude = (NO_REDIS if broker == "messages" else "") + ONLY_MESSAGES
     with site.cacb.serving(prelude=prelude, env={"CACB_LEASE_SECONDS": "600"}) as served:
-        wait_until(lambda: list(served.home.glob(f"brokers/*/{broker}")), "the broker")
+        wait_until(lambda: list(served.home.glob(f"workers/*/{broker}")), "the broker")
         run = site.queue([RIGHT, WRONG])
         site.wait_until_idle()
         family = descendants(served.server.pid)
@@ -45,7 +45,7 @@ def test_a_submit_from_another_shell_reaches_a_running_serve(site, broker):
     wait_until_gone(family)
     assert site.verdicts(run) == ["PASS", "FAIL"]
     assert "Traceback" not in served.server.log.read_text()
-    assert not [*served.home.glob("brokers/*"), *site.scratch.iterdir()]
+    assert not [*served.home.glob("workers/*"), *site.scratch.iterdir()]
 
 
 def test_killing_serve_leaves_nothing_running(site):
