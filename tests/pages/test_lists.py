@@ -30,6 +30,7 @@ def test_pages_of_a_list_keep_its_filter_in_both_directions(cast, console, monke
         assert forwards == [order[:2], order[2:4], order[4:]]
         assert walk(console, path, last, "before")[0] == forwards[::-1]
     assert "Wrong answer" in words(console.get("/verdicts/?outcome=FAIL"))
+    assert console.get(f"/verdicts/?q={passed[0]}").url == f"/verdicts/{passed[0]}/"
     assert "valid choice" in words(console.get("/verdicts/?outcome=MAYBE"), 400)
     assert "No verdict matches" in words(console.get("/verdicts/?q=nothing-like-it"))
 
@@ -43,7 +44,7 @@ def test_a_run_is_followed_until_it_is_done_and_its_paused_attempts_are_retried(
 
     first, _ = cast.verify([run])
     assert "data-live" not in console.get(url).text
-    assert " ".join(first.reason.split()) in words(console.get("/queue/"))
+    assert first.reason.replace("`", "") in words(console.get("/queue/"))
     assert "2 attempts will be" in words(console.post(f"{url}retry/", {"declared": 1}, follow=True))
     cast.verify([run])
     assert in_order(words(console.get(url)), "2 of 2 verified", "Pass 1", "Fail 1")

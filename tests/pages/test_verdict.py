@@ -40,9 +40,9 @@ def test_a_forbidden_change_leads_the_files_with_its_rule(cast, console):
 
 
 def test_odd_files_get_a_remark_and_are_only_ever_downloads(cast, console):
-    odd = {"a.png": b"\x89PNG\0\1", "b.txt": b"caf\xe9\n", "c\u202e.html": b"<script>1</script>"}
+    odd = {"a.png": b"\x89PNG\0\1", "b.txt": b"caf\xe9\n", 'c "é.html': b"<script>1</script>"}
     page = console.get(address(cast.submit(RIGHT, files=odd)))
-    assert in_order(words(page), "Binary file", "caf\\xe9", "c\\u202e.html", "<script>1</script>")
+    assert in_order(words(page), "Binary file", "caf\\xe9", 'c "é.html', "<script>1</script>")
     downloads = [console.get(url) for url in links(page, "/raw/$")]
     assert [download.getvalue() for download in downloads] == [*odd.values(), RIGHT.encode()]
     for download in downloads:

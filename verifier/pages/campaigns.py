@@ -73,7 +73,8 @@ def compare_page(request: HttpRequest, name: str) -> HttpResponse:
 def version_list(request: HttpRequest, name: str) -> HttpResponse:
     version = chosen_version(request, name)
     lines = _summaries(version.campaign.versions.order_by("-number"))
-    flips = regrades.flips(version)
+    regraded = version.runs.exclude(regrade_of=None).exists()
+    flips = regrades.flips(version) if regraded else []
     context = {
         "version": version,
         "lines": lines,
@@ -81,7 +82,7 @@ def version_list(request: HttpRequest, name: str) -> HttpResponse:
         "skipped": version.skipped.order_by("id"),
         "flips": flips[:FLIPS_SHOWN],
         "flipped": len(flips),
-        "regraded": version.runs.exclude(regrade_of=None).exists(),
+        "regraded": regraded,
     }
     return render(request, "pages/versions.html", context)
 

@@ -6,7 +6,6 @@ from functools import cached_property
 from verifier.engine.diffs import FileDiff, file_diff
 from verifier.engine.freeze import load_frozen
 from verifier.engine.result import Change, Result
-from verifier.engine.text import printable
 from verifier.engine.tree import Entry, Tree
 from verifier.lookup import NotFound
 from verifier.storage import store
@@ -65,7 +64,7 @@ class Changes:
         if index >= len(self.result.changes):
             raise NotFound("The verdict lists no such change.", "Open it from the verdict's page.")
         start, workspace = self._trees
-        path = self._paths[index]
+        path = self.result.changes[index].path
         return start.get(path), workspace.get(path)
 
     @cached_property
@@ -73,14 +72,3 @@ class Changes:
         start = load_frozen(store(), self.result.verifier_digest).task.start
         sealed = self.result.workspace_digest
         return start, Tree.load(store(), sealed) if sealed else start
-
-    @cached_property
-    def _paths(self) -> list[str]:
-        """The real path of each change. A verdict escapes odd characters, so two can read alike."""
-        start, workspace = self._trees
-        spelt: dict[str, list[str]] = {}
-        if any("\\" in change.path or "\n" in change.path for change in self.result.changes):
-            for path in sorted({*start, *workspace}, reverse=True):
-                if start.get(path) != workspace.get(path):
-                    spelt.setdefault(printable(path), []).append(path)
-        return [(spelt.get(change.path) or [change.path]).pop() for change in self.result.changes]

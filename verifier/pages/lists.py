@@ -7,10 +7,10 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 
 from verifier.engine.result import Identity, Outcome
-from verifier.models import Campaign, Participant, Run, Standing, Worker
+from verifier.models import Campaign, Participant, Run, Standing, Verdict, Worker
 from verifier.pages.frame import chosen_version, page
 from verifier.pages.paging import window
 from verifier.queries import STATES, VerdictFilter, run_states
@@ -22,6 +22,8 @@ NAMES_OFFERED = 200
 
 @page
 def verdict_list(request: HttpRequest) -> HttpResponse:
+    if pasted := Verdict.objects.filter(id=request.GET.get("q", "").strip()).only("id").first():
+        return redirect("verdict", pasted.id)
     search = VerdictFilter(request.GET, staff=True)
     names = Participant.objects.order_by("name").values_list("name", flat=True)
     campaigns = Campaign.objects.order_by("name").values_list("name", flat=True)
