@@ -59,6 +59,8 @@ def test_a_wrong_name_is_refused(league):
     league.submit("ada", "one", RIGHT)
     with pytest.raises(UserError, match=r"eve has made no attempt in league.*ada"):
         compare(NAME, "ada", "eve")
+    with pytest.raises(UserError, match="cannot name a participant"):
+        compare(NAME, "ada", "not UTF-8: \udcff")
     with pytest.raises(UserError, match="Both sides are ada"):
         compare(NAME, "ada", "ada")
     with pytest.raises(UserError, match="no post-hoc run"):

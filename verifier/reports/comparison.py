@@ -109,6 +109,8 @@ def compare(
             "Name two participants, or ask for post-hoc results to set its latest runs against "
             "its first.",
         )
+    for name in (a, b):
+        lookup.check_name(name, "participant")
     newest = lookup.version(campaign, version)
     versions = _versions(newest.campaign, [a, b], post_hoc)
     shared = versions[a] & versions[b]
