@@ -82,6 +82,17 @@ class Links:
         """Whether the link at `path` passes outside the tree, or never comes to an end."""
         return self._end(path, 0) is None
 
+    def resolve(self, path: str) -> str | None:
+        """Where a normalised path leads, or None if that is outside the tree."""
+        here: tuple[str, ...] = ()
+        for name in path.split("/"):
+            here = (*here, name)
+            if (link := "/".join(here)) in self.targets:
+                if (end := self._end(link, 0)) is None:
+                    return None
+                here = end
+        return "/".join(here)
+
     def _end(self, link: str, hops: int) -> tuple[str, ...] | None:
         if link in self._ends:
             return self._ends[link]

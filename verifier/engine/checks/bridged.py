@@ -1,9 +1,11 @@
 """`script` and `pytest` checks: tests in one cell, the candidate in another, a bridge between."""
 
 import json
+import re
 import signal
 import socket
 from collections import Counter
+from functools import cached_property
 from typing import Any
 
 from verifier.engine.checks import endings
@@ -11,7 +13,8 @@ from verifier.engine.checks.endings import Ending
 from verifier.engine.checks.job import CheckJob, CheckRun, secret_of
 from verifier.engine.errors import VerifierFault
 from verifier.engine.guest.wire import Garbled
-from verifier.engine.result import Case, CaseStatus, Visibility
+from verifier.engine.paths import Links
+from verifier.engine.result import Case, CaseStatus, Note, Visibility
 from verifier.engine.sandbox.cell import Cell, Order
 from verifier.engine.sandbox.limits import MB, Budget
 from verifier.engine.sandbox.nurseries import Warmth
@@ -32,7 +35,10 @@ _ADVICE = {
     'in a check with `kind = "suite"`.',
     "copy_back": "The reference changes its arguments; the tests see that only with "
     "`copy_back = true`.",
+    "process": "The candidate runs in another sandbox, which shares no files, environment, stdin, "
+    'logs or warnings with the tests. Use `candidate.run`, or a check with `kind = "suite"`.',
 }
+_ABOUT_MUTATION = re.compile(r"mutat|unchanged|unmodified|untouched|no[t]?_?modif", re.IGNORECASE)
 
 
 def run(job: Job) -> CheckRun:
@@ -88,6 +94,18 @@ def _checker_order(job: Job) -> Order:
     )
 
 
+def _blind_spots(job: Job, cases: list[Case]) -> tuple[Note, ...]:
+    """A test that an argument stays as it was cannot fail on a copy, and only its name tells."""
+    named = [case.id for case in cases if _ABOUT_MUTATION.search(case.id)]
+    if job.check.copy_back or not named:
+        return ()
+    text = (
+        f"If {printable(named[0], 100)} of {job.check.path} checks that an argument is left "
+        "unchanged, it cannot fail: the candidate gets a copy. Set `copy_back = true`."
+    )
+    return (Note(text, hidden=job.check.visibility is Visibility.HIDDEN),)
+
+
 class _Session:
     """Follows the checker's events until it is done, or gone."""
 
@@ -119,6 +137,7 @@ class _Session:
         return CheckRun(
             tuple(self._cases),
             dict(self._metrics),
+            notes=() if self._job.frozen else _blind_spots(self._job, self._cases),
             learned=done.get("learned", {}),
             unreached=self._unreached,
             advice=" ".join(_ADVICE[wish] for wish in done.get("wishes", ())),
@@ -145,9 +164,7 @@ class _Session:
                 self._started, self._current = True, event["id"]
                 return
             case "read":
-                entry = self._job.workspace.get(event["path"])
-                is_file = entry is not None and entry.kind is Kind.FILE
-                answer = b"+" + self._job.store.get(entry.digest) if entry and is_file else b""
+                answer = self._submitted(event["path"])
             case "unloadable":
                 self._unreached = "Not run: the tests could not load the candidate."
                 self._add(self._next_id(event["id"]), event)
@@ -156,6 +173,18 @@ class _Session:
                 self._add(event["id"], event)
                 self._current, answer = None, b""
         self._watch.send(self._checker, answer)
+
+    def _submitted(self, path: str) -> bytes:
+        """A plus sign and the file's bytes, or nothing if it was not submitted."""
+        workspace, store = self._job.workspace, self._job.store
+        entry = workspace.get(path)
+        if entry is None or entry.kind is Kind.LINK:
+            entry = workspace.get(self._links.resolve(path) or "")
+        return b"+" + store.get(entry.digest) if entry and entry.kind is Kind.FILE else b""
+
+    @cached_property
+    def _links(self) -> Links:
+        return Links(self._job.workspace, self._job.store)
 
     def _add(self, case: str, event: dict[str, Any]) -> None:
         summary = event.get("summary", "")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import linecache
+import re
 import textwrap
 from types import FrameType, TracebackType
 from typing import Any
@@ -19,6 +20,8 @@ _OPERATORS: dict[type, str] = {
 }
 _UNITTEST_EQUALS = ("assertEqual", "assertAlmostEqual", "assertCountEqual")
 _MOST_LOCALS = 5
+# Evaluated again, an expression with one of these names would give another value.
+_NOT_REPEATABLE = re.compile(r"next|pop.*|read.*|get_nowait|recv|send|random|rand[ir].*|now|time")
 
 
 class Place:
@@ -59,10 +62,18 @@ class Place:
     def expected(self, returned: list[Any]) -> str:
         """The side of a failed comparison that did not come from the candidate, if one did not."""
         sides, words = self._sides()
-        ours = [side for side in sides if not any(side is value for value in returned)]
-        if len(sides) == 1 or len(ours) == 1:
-            return words + show((ours or sides)[0])
-        return ""
+        # Small numbers are shared, so a literal may be the very object that came back last.
+        ours = self._literals() or [
+            side for side in sides if not any(side is value for value in returned)
+        ]
+        if words and not ours:
+            ours = sides[:1]
+        return words + show(ours[0]) if sides and len(ours) == 1 else ""
+
+    def _literals(self) -> list[Any]:
+        test = self.statement.test if isinstance(self.statement, ast.Assert) else None
+        nodes = [test.left, *test.comparators] if isinstance(test, ast.Compare) else []
+        return [node.value for node in nodes if isinstance(node, ast.Constant)]
 
     def compared(self) -> str:
         """Both sides, for a test that worked on the candidate's result before comparing it."""
@@ -85,6 +96,9 @@ class Place:
         This spares every passing run the cost of rewriting its assertions.
         """
         assert self.frame
+        called = [each.func for each in ast.walk(node) if isinstance(each, ast.Call)]
+        if any(_NOT_REPEATABLE.fullmatch(getattr(f, "attr", getattr(f, "id", ""))) for f in called):
+            return []
         try:
             code = compile(ast.Expression(node), "<assertion>", "eval")
             return [eval(code, {**self.frame.f_globals, **self.frame.f_locals})]

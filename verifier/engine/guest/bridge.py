@@ -17,12 +17,18 @@ from .cell import FIRST_CHANNEL
 from .codec import exactly
 from .journal import Call, Journal
 from .loans import STREAM_METHODS
-from .proxies import Function
+from .proxies import Function, ModuleName
 from .remotes import Remotes, Unsendable
 from .wire import Channel, Garbled
 
 TRACEBACK = "_cacb_traceback"  # the attribute that marks an exception as the candidate's
 _BATCH = 128
+# Methods by which a test asks a string, list or set for a verdict on itself.
+_JUDGING = frozenset(
+    [name for kind in (str, set, float) for name in dir(kind) if name.startswith("is")]
+    + ["startswith", "endswith", "count", "find", "rfind", "index", "rindex"]
+    + ["difference", "symmetric_difference"]
+)
 
 
 class Doomed(BaseException):
@@ -57,13 +63,19 @@ class Bridge:
 
     def get(self, target: Any, owner: str, name: str) -> Any:
         __tracebackhide__ = True
+        if not self.may_answer(name):
+            raise AttributeError(f"{owner or 'a module'} came back in place of plain data")
         value = self.request("get", target, name)
         if type(value) is Function:
             object.__setattr__(value, "_cacb_name", f"{owner}.{name}".lstrip("."))
-        elif not isinstance(value, (type, ModuleType)):
+        elif not isinstance(value, (type, ModuleType, ModuleName)):
             self.journal.last_call = Call(f"{owner}.{name}".lstrip("."))
             self.journal.last_call.returned = [value]
         return value
+
+    def may_answer(self, name: str) -> bool:
+        """Where the reference gave a string, no object gets to answer `startswith(expected)`."""
+        return not self.objects or name not in _JUDGING or self.journal.allows(f"method {name}")
 
     def call(self, target: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         __tracebackhide__ = True
@@ -116,6 +128,19 @@ class Bridge:
 
         random.seed = seed_both
 
+    def forward_recursion_limit(self) -> None:
+        """A test that raises the limit does so for the sake of a recursive candidate."""
+        set_limit, highest = sys.setrecursionlimit, sys.getrecursionlimit()
+
+        def set_both(limit: int, /) -> None:
+            nonlocal highest
+            set_limit(limit)
+            if limit > highest:
+                highest = limit
+                self.request("recursion_limit", limit)
+
+        sys.setrecursionlimit = set_both
+
     def checked(self, kind: type, value: Any) -> Any:
         try:
             return exactly(kind, value)
@@ -151,6 +176,8 @@ class Bridge:
             self._channel.send(self._remotes.encoder.dumps(list(message)))
         except Unsendable as error:
             self._doom(f"The test passed a value of type {error}, which is not plain data.")
+        except RecursionError:
+            self._doom("The test passed a value that holds itself or nests too deeply.")
         except OSError as error:
             self._lose(error)
 

@@ -25,14 +25,16 @@ class Candidate:
         until the test has used `run`. `live` chooses outright.
         """
         __tracebackhide__ = True
-        name = os.path.normpath(path)
+        name, bridge = os.path.normpath(path), self._checker.bridge
         if not (self.has_run if live is None else live):
             answer = self._checker.ask("read", path=name)
+            # What the reference submits, a candidate cannot make up when it is imported.
+            may_be_known = bool(answer) or not bridge.journal.learning
+            submitted = may_be_known and bridge.journal.allows(f"submitted {name}")
             if answer:
                 return answer[1:]
-            if live is not None:
+            if live is not None or submitted:
                 raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
-        bridge = self._checker.bridge
         return bridge.checked(bytes, bridge.request("read", name))  # type: ignore[no-any-return]
 
     def run(

@@ -112,7 +112,10 @@ def _become_program(
         # Moved out of the way first, so that placing one descriptor cannot overwrite the next.
         moved = [fcntl.fcntl(fd, fcntl.F_DUPFD, 32) for fd in (output_fd, output_fd, *channel_fds)]
         for name, value in order["rlimits"].items():
-            resource.setrlimit(getattr(resource, name), (value, value + (name == "RLIMIT_CPU")))
+            limit, hard = getattr(resource, name), value + (name == "RLIMIT_CPU")
+            if name == "RLIMIT_STACK":  # programs that recurse raise it, and it counts as memory
+                hard = resource.getrlimit(limit)[1]
+            resource.setrlimit(limit, (value, hard))
     except Exception as error:
         feed.send(json.dumps({"fault": str(error)}).encode())
         os._exit(1)

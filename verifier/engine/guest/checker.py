@@ -33,6 +33,7 @@ class Checker:
         # A candidate that knew this seed could answer random tests without reading its input.
         random.seed(arguments["seed"])
         self.bridge.forward_seeds()
+        self.bridge.forward_recursion_limit()
 
     def _each(
         self, function: Any, calls: Iterable[Iterable[Any]], seconds: float | None = None

@@ -26,6 +26,13 @@ class BaseData:
         self.target = target
 
 
+class Submodule:
+    """Marks a module's attribute that is itself a module, at the strict level."""
+
+    def __init__(self, target: ModuleType) -> None:
+        self.target = target
+
+
 class Exports:
     def __init__(self, objects: bool, subclasses: bool, ask: Callable[..., Any]) -> None:
         self._objects = objects
@@ -77,6 +84,8 @@ class Exports:
             return self.encoder.as_base(value.target)
         if kind is Callee:
             return {"function": [self.hold(value.target)]}
+        if kind is Submodule:
+            return {"submodule": [self.hold(value.target), value.target.__name__]}
         if mirrors.is_error_class(value):
             if value in self._lent_classes:
                 return {"yours": [self._lent_classes[value]]}
@@ -89,7 +98,7 @@ class Exports:
             return self.encoder.encode(value.item())
         if isinstance(value, Coroutine):
             return {"coroutine": [self.hold(value)]}
-        if isinstance(value, ModuleType) and mirrors.from_workspace(value.__name__):
+        if self._objects and isinstance(value, ModuleType):
             return {"module": [value.__name__, self._object(value)]}
         return self._object(value)
 

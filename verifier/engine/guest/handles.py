@@ -91,6 +91,8 @@ class Handle(Proxy, metaclass=HandleClass):
     def __getattr__(self, name: str) -> Any:
         if is_private_to_tests(name):
             raise AttributeError(name)
+        if type(self)._cacb_plain and not _bridge(self).may_answer(name):
+            return getattr(_data(self), name)
         return _bridge(self).get(self, label(self), name)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -123,7 +125,7 @@ def _data(handle: Any) -> Any:
 
 
 def _local(name: str) -> Callable[[Any, Any], Any]:
-    return divmod if name == "divmod" else getattr(operator, f"__{name}__")  # type: ignore[return-value]
+    return divmod if name == "divmod" else getattr(operator, f"__{name}__")
 
 
 def _comparison(name: str) -> Callable[[Any, Any], Any]:

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from .bridge import Bridge
-from .proxies import Missing, is_private_to_tests
+from .proxies import Missing, ModuleName, is_private_to_tests
 
 # Bound in a test module, these would be collected or obeyed by the test runner.
 _RUNNER_NAMES = ("test", "Test", "pytest", "setup", "teardown", "setUp", "tearDown")
@@ -18,6 +18,7 @@ _RUNNER_NAMES = ("test", "Test", "pytest", "setup", "teardown", "setUp", "tearDo
 
 class StubModule(ModuleType):
     _cacb_bridge: Bridge
+    _cacb_importer: Importer
     _cacb_remote: Any
 
     def __getattr__(self, name: str) -> Any:
@@ -26,7 +27,13 @@ class StubModule(ModuleType):
             return _star(self)
         if is_private_to_tests(name):
             raise AttributeError(name)
-        return self._cacb_bridge.get(self._cacb_remote, "", name)
+        value = self._cacb_bridge.get(self._cacb_remote, "", name)
+        if type(value) is ModuleName:
+            journal, module = self._cacb_bridge.journal, value._cacb_module
+            if self._cacb_importer.crosses(module) and journal.allows(f"{self.__name__}.{name}"):
+                return import_module(module)
+            journal.met_object("module")
+        return value
 
     @property
     def __doc__(self) -> Any:  # type: ignore[override]
@@ -82,11 +89,11 @@ class Importer:
         self._declared = declared
 
     def install(self) -> None:
-        for name in [name for name in sys.modules if self._crosses(name)]:
+        for name in [name for name in sys.modules if self.crosses(name)]:
             del sys.modules[name]
         sys.meta_path.insert(0, self)
 
-    def _crosses(self, name: str) -> bool:
+    def crosses(self, name: str) -> bool:
         """A declared module, the packages that hold it, and the modules that it holds."""
         return any(
             f"{name}.".startswith(f"{declared}.") or declared.startswith(f"{name}.")
@@ -94,13 +101,13 @@ class Importer:
         )
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        return ModuleSpec(name, self) if self._crosses(name) else None  # type: ignore[arg-type]
+        return ModuleSpec(name, self) if self.crosses(name) else None  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         __tracebackhide__ = True
         remote, is_package = self._bridge.checked(list, self._bridge.request("import", spec.name))
         module = StubModule(spec.name)
-        vars(module).update(_cacb_bridge=self._bridge, _cacb_remote=remote)
+        vars(module).update(_cacb_bridge=self._bridge, _cacb_importer=self, _cacb_remote=remote)
         if is_package is True:
             spec.submodule_search_locations = []
         self._bridge.modules[spec.name] = module

@@ -10,8 +10,12 @@ from .cell import WORKSPACE
 from .codec import exactly
 
 # Raised by name, these would steer a test run or a loop instead of failing it.
-_RUNNERS = ("pytest", "_pytest", "pluggy", "unittest", "bdb", "doctest", "__main__", __package__)
+_RUNNERS = (
+    *("pytest", "_pytest", "pluggy", "unittest", "hypothesis", "bdb", "doctest"),
+    *("__main__", __package__),
+)
 _LOOP_ENDS = (StopIteration, StopAsyncIteration)
+_SIMPLE = (type(None), int, float, str, bytes)
 _TEXT = "_mirrored_text"
 _SLOTS = {ImportError: ("name",), OSError: ("filename",), SyntaxError: ("msg",)}
 
@@ -39,7 +43,7 @@ def mirror_class(module: Any, name: Any, bases: Any) -> type[Exception]:
     """The same class if a library here has it, else a new one with the same ancestors."""
     name = identifier(name)
     library = sys.modules.get(module) if type(module) is str else None
-    found = getattr(library, "__dict__", {}).get(name)
+    found: Any = getattr(library, "__dict__", {}).get(name)
     if is_error_class(found) and _may_be_raised(found):
         return found  # type: ignore[no-any-return]
     parents = tuple(base for base in exactly(list, bases) if is_error_class(base))
@@ -62,11 +66,23 @@ def _mirrored_text(self: Exception) -> str:
 
 
 def describe_error(error: BaseException) -> list[Any]:
-    fields = {name: value for name, value in vars(error).items() if not name.startswith("_")}
+    fields = _class_fields(error)
+    fields.update({name: value for name, value in vars(error).items() if not name.startswith("_")})
     for kind, names in _SLOTS.items():
         if isinstance(error, kind):
             fields.update({name: getattr(error, name) for name in names})
     return [type(error), list(error.args), fields, text_of(error)]
+
+
+def _class_fields(error: BaseException) -> dict[str, Any]:
+    """Class attributes and properties, which a test cannot tell from an instance's own."""
+    fields = {}
+    for cls in type(error).__mro__:
+        for name in list(vars(cls)) if from_workspace(cls.__module__) else ():
+            with suppress(Exception):
+                if name[:1] != "_" and isinstance(value := getattr(error, name), _SIMPLE):
+                    fields[name] = value
+    return fields
 
 
 def text_of(error: BaseException) -> str:

@@ -48,6 +48,16 @@ class Opaque(Proxy):
         return self._truth
 
 
+class ModuleName(Opaque):
+    """A module at the strict level. If usable, it could pose as any result, methods and all."""
+
+    __slots__ = ("_cacb_module",)
+
+    def __init__(self, bridge: Bridge, ref: int, module: str) -> None:
+        super().__init__(bridge, ref, "module", True)
+        self._cacb_module = module
+
+
 class Function(Proxy):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
@@ -76,7 +86,11 @@ class RemoteIterator(Proxy):
         return self
 
     def __next__(self) -> Any:
-        return self._cacb_bridge.next(self)
+        try:
+            return self._cacb_bridge.next(self)
+        except StopIteration:
+            self._cacb_ref = 0  # the other side has let it go, and may give its number to another
+            raise
 
 
 class Missing:

@@ -26,6 +26,9 @@ _OPTIONS = [
     *("--capture=sys", "--tb=no", "-qq", "--no-header", "--continue-on-collection-errors"),
     *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
 ]
+# What these fixtures and failures concern happens on our side of the bridge alone.
+_LOCAL_FIXTURES = frozenset(["tmp_path", "tmpdir", "monkeypatch", "caplog", "recwarn"])
+_LOCAL_FAILURES = ("DID NOT WARN", "Warning not triggered", "no logs of level")
 
 # Imported by the nursery, once, instead of by every cell.
 for _name in ("pdb", "unittest.mock", *(f"_pytest.{name}" for name in default_plugins)):
@@ -100,7 +103,7 @@ class Plugin:
             item.session.shouldstop = "the candidate is gone"
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
         """Sees set-up, the call, each subtest and tear-down. The first that is amiss decides."""
         outcome = yield
         report = outcome.get_result()
@@ -114,6 +117,10 @@ class Plugin:
             self._finding = _skipped("was skipped")
         elif not report.passed:
             self._finding = explain(self._checker.bridge, error or AssertionError(report.longrepr))
+            if _LOCAL_FIXTURES.intersection(getattr(item, "fixturenames", ())) or any(
+                words in str(self._finding) for words in _LOCAL_FAILURES
+            ):
+                self._journal.wanted("process")
         elif call.when == "call":
             self._called = True
 

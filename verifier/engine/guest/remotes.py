@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import io
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Callable
 
 from . import codec, mirrors
 from .codec import exactly
 from .handles import Handle, HandleClass, new_class, new_handle
-from .proxies import Function, Opaque, Proxy, RemoteIterator
+from .proxies import Function, ModuleName, Opaque, Proxy, RemoteIterator
 from .wire import Garbled
 
 if TYPE_CHECKING:
@@ -34,12 +35,12 @@ class Remotes:
             "function": lambda body: self._once("function", body, Function, "function"),
             "iterator": lambda body: RemoteIterator(bridge, exactly(int, body[0]), "iterator"),
             "coroutine": lambda body: self._awaited(Proxy(bridge, exactly(int, body[0]), "")),
-            "module": self._module,
+            "submodule": self._submodule,
             "error-class": self._error_class,
-            "error": lambda body: mirrors.mirror_error(*body),
+            "error": self._error,
         }
         if bridge.objects:
-            readers.update({"class": self._class, "handle": self._handle})
+            readers.update({"class": self._class, "handle": self._handle, "module": self._module})
         self.decoder = codec.Decoder(readers)
 
     def lend(self, kind: str, value: Any) -> int:
@@ -76,7 +77,7 @@ class Remotes:
         if isinstance(value, Iterator) and not callable(value):
             return {"lent": [self.lend("iterator", value), "iterator"]}
         if not self._bridge.objects:
-            self._bridge.journal.wanted("objects")
+            self._bridge.journal.wanted("process" if isinstance(value, os.PathLike) else "objects")
             raise Unsendable(type(value).__name__)
         kind = "callback" if callable(value) else "token"
         if kind == "token":
@@ -97,6 +98,20 @@ class Remotes:
 
     async def _awaited(self, coroutine: Proxy) -> Any:
         return self._bridge.request("await", coroutine)
+
+    def _submodule(self, body: list[Any]) -> ModuleName:
+        ref, name = body
+        return ModuleName(self._bridge, exactly(int, ref), exactly(str, name))
+
+    def _error(self, body: list[Any]) -> Exception:
+        cls, args, fields, text = body
+        # With a field `startswith = bool`, an exception would pass for any string.
+        fields = {
+            name: value
+            for name, value in exactly(dict, fields).items()
+            if not callable(value) or self._bridge.journal.allows(f"field {exactly(str, name)}")
+        }
+        return mirrors.mirror_error(cls, args, fields, text)
 
     def _module(self, body: list[Any]) -> Any:
         name, otherwise = body

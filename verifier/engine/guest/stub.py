@@ -6,6 +6,7 @@ checker believes no more of a reply than "the candidate gave this value".
 
 from __future__ import annotations
 
+import ast
 import copy
 import operator
 import os
@@ -19,16 +20,16 @@ from types import ModuleType
 from typing import Any
 
 from . import codec, commands, mirrors
-from .cell import FIRST_CHANNEL
-from .exports import BaseData, Callee, Exports
+from .cell import FIRST_CHANNEL, WORKSPACE
+from .exports import BaseData, Callee, Exports, Submodule
 from .printing import Printing
 from .wire import Channel
 
 _MOST_FRAMES = 12
 _MOST_TRACEBACK = 6000
-_BUILT_INS = {"divmod": divmod, "copy": copy.copy, "deepcopy": copy.deepcopy, "dir": dir}
+_BUILT_INS: dict[str, Any] = {"divmod": divmod, "copy": copy.copy, "deepcopy": copy.deepcopy}
 _BUILT_INS.update(repr=repr, str=str, hash=hash, bool=bool, len=len, iter=iter, format=format)
-_BUILT_INS.update(setattr=setattr, delattr=delattr, plain=BaseData)
+_BUILT_INS.update(setattr=setattr, delattr=delattr, dir=dir, plain=BaseData)
 
 
 class Stub:
@@ -115,7 +116,8 @@ class Stub:
         module = import_module(name)
         names = getattr(module, "__all__", None) or [n for n in vars(module) if n[:1] != "_"]
         values = {name: getattr(module, name, None) for name in names}
-        own = [name for name, value in values.items() if _is_own(value)]
+        borrowed = () if hasattr(module, "__all__") else _from_libraries(module)
+        own = [name for name, value in values.items() if _is_own(value) and name not in borrowed]
         return [
             own,
             [n for n, v in values.items() if isinstance(v, ModuleType) and v.__name__ == n],
@@ -126,9 +128,11 @@ class Stub:
 
     def _do_get(self, target: Any, name: str) -> Any:
         value = getattr(target, name)
-        if callable(value) and not self._objects and not mirrors.is_error_class(value):
-            return Callee(value)
-        return value
+        if self._objects or mirrors.is_error_class(value):
+            return value
+        if isinstance(value, ModuleType):
+            return Submodule(value)
+        return Callee(value) if callable(value) else value
 
     def _do_call(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         return function(*args, **kwargs)
@@ -165,11 +169,14 @@ class Stub:
     def _do_seed(self, args: list[Any], kwargs: dict[str, Any]) -> None:
         random.seed(*args, **kwargs)
 
+    def _do_recursion_limit(self, limit: int) -> None:
+        sys.setrecursionlimit(max(limit, sys.getrecursionlimit()))
+
     def _do_run(self, argv: list[str], stdin: bytes, most: int) -> list[Any]:
         return list(commands.run(argv, stdin, most, most))
 
     def _do_read(self, path: str) -> bytes:
-        with open(os.path.join(commands.WORKSPACE, path), "rb") as file:
+        with open(os.path.join(WORKSPACE, path), "rb") as file:
             return file.read()
 
 
@@ -179,6 +186,25 @@ def _is_own(value: Any) -> bool:
     if value is None or isinstance(value, (*codec.BASES, range)):
         return True
     return mirrors.from_workspace(getattr(value, "__module__", None)) or not callable(value)
+
+
+def _from_libraries(module: ModuleType) -> set[str]:
+    """Names such as `pi` after `from math import pi`, whose values do not tell their origin."""
+    path = getattr(module, "__file__", None) or ""
+    if not path.endswith(".py"):
+        return set()
+    with open(path, "rb") as file:
+        statements = ast.parse(file.read()).body
+    names: set[str] = set()
+    for node in statements:
+        if isinstance(node, ast.ImportFrom) and not node.level:
+            library = sys.modules.get(node.module or "")
+            if library and not mirrors.from_workspace(node.module):
+                for alias in node.names:
+                    bound = {alias.asname or alias.name: getattr(library, alias.name, None)}
+                    pairs = (vars(library) if alias.name == "*" else bound).items()
+                    names.update(name for name, value in pairs if vars(module).get(name) is value)
+    return names
 
 
 def _traceback(error: BaseException) -> str:
@@ -191,7 +217,7 @@ def _traceback(error: BaseException) -> str:
     ]
     lines = traceback.format_list(frames[-_MOST_FRAMES:])
     last = "".join(traceback.format_exception_only(type(error), error))[:1000]
-    text = ("".join(lines) + last).replace(f'"{commands.WORKSPACE}/', '"')
+    text = ("".join(lines) + last).replace(f'"{WORKSPACE}/', '"')
     return text[-_MOST_TRACEBACK:].rstrip()
 
 
