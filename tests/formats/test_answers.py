@@ -78,10 +78,12 @@ def test_mbpp_plus_arguments_get_their_types_back(task, stored, restored):
 def test_timing_noise_does_not_move_a_limit():
     for heavy, step in [(False, TABLE_STEPS[0]), (True, TABLE_STEPS[1])]:
         for slowest in (0.001, 0.1, 0.3):
-            assert time_step(Needs(10 * slowest, slowest, heavy), TABLE_STEPS) == step
+            assert time_step(Needs(5 * slowest, slowest, heavy), TABLE_STEPS) == step
 
 
 def test_a_reference_that_comes_near_its_limit_gets_the_last_step():
     assert time_step(Needs(2, 2), ASSERT_STEPS).check_seconds == 300
     assert time_step(Needs(1, 0.9), TABLE_STEPS).call_seconds == 60
+    for slowest in (0.2, 0.39, 0.41):
+        assert time_step(Needs(5, slowest), TABLE_STEPS).call_seconds == 60
     assert [memory_step(Needs(memory_mb=mb)) for mb in (20, 1200, 8000)] == [1024, 4096, 16384]

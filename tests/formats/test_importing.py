@@ -160,6 +160,13 @@ def test_a_reference_runs_in_the_sandbox_and_one_that_fails_cannot_be_frozen(tmp
         freeze_task(load_task(tmp_path / "Mbpp/6", store), store)
 
 
+def test_a_result_too_large_to_copy_is_refused_at_import(tmp_path):
+    code = "def rows(n):\n    return ['x' * 2**20] * n\n"
+    file = write_lines(tmp_path / "problems.jsonl", evalplus("Mbpp/9", code, [[1]], [[129]]))
+    [warning] = import_tasks(Benchmark(Format.EVALPLUS, file), tmp_path).warnings
+    assert "over 128 MB for one input" in warning
+
+
 @pytest.mark.parametrize(
     ("changes", "words"),
     [

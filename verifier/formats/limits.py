@@ -27,10 +27,14 @@ ASSERT_STEPS = (Step(3, 3), Step(30, 30), Step(300, 300))
 TABLE_STEPS = (Step(60, 1), Step(60, 5), Step(300, 60))
 MEMORY_STEPS_MB = (1024, 4096, 16384)
 HEADROOM = 2.5
+# A light reference that takes this long works where nothing is counted, as in `list.remove`.
+UNCOUNTED_SECONDS = 2
 
 
 def time_step(needs: Needs, steps: tuple[Step, Step, Step]) -> Step:
     light, heavy, last = steps
+    if not needs.heavy and needs.seconds > UNCOUNTED_SECONDS:
+        return last
     step = heavy if needs.heavy else light
     roomy = (
         needs.seconds * HEADROOM <= step.check_seconds

@@ -50,9 +50,8 @@ def record(problem: Problem, runtime: Runtime) -> Recording:
         if finished.cut:
             return Recording(failure="The reference's results are too large to keep.")
         answer = json.loads(finished.stdout)
-        if "raised" in answer:
-            raised = printable(str(answer["raised"]), 100)
-            return Recording(failure=f"The reference raised {raised} on its own tests.")
+        if "failure" in answer:
+            return Recording(failure=f"The reference {printable(str(answer['failure']), 200)}.")
         tables = {name: base64.b64decode(answer["tables"][name]) for name in _tables(problem)}
         return Recording(_NEEDS.validate_python(answer["needs"]), tables)
     except LimitHit:

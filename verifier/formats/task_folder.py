@@ -27,8 +27,8 @@ def write_task(
         checks = {"hidden/test.py": problem.tests.source}
     elif recording.failure:
         # The task is still written, so that freezing lists it with its cause.
-        step = TABLE_STEPS[0]
-        checks = {"hidden/base.py": f"raise AssertionError({recording.failure!r})\n"}
+        step, refusal = TABLE_STEPS[0], f"raise Failure({recording.failure!r})"
+        checks = {"hidden/base.py": f"from cacb_checker import Failure\n\n{refusal}\n"}
     else:
         step = time_step(recording.needs, TABLE_STEPS)
         seconds = max(step.call_seconds, min_seconds)

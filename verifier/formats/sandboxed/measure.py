@@ -26,9 +26,15 @@ HEAVY_BYTES = 1_000_000
 SURELY_LIGHT_SECONDS = 0.01
 # A larger expected value is kept as a fingerprint.
 BULKY_BYTES = 16_384
+# A copy shares nothing, so a larger result would take the checker many gigabytes to hold.
+MAX_RESULT_MB = 128
 
 
 class _Enough(BaseException):
+    pass
+
+
+class _TooLarge(Exception):
     pass
 
 
@@ -39,8 +45,11 @@ def main() -> None:
         os.dup2(2, 1)  # whatever the reference prints stays out of the answer
         try:
             needs, tables = measure(job)
+        except _TooLarge:
+            deed = f"returns over {MAX_RESULT_MB} MB for one input, too much to copy to the checker"
+            json.dump({"failure": deed}, answer)
         except Exception as error:
-            json.dump({"raised": type(error).__name__}, answer)
+            json.dump({"failure": f"raised {type(error).__name__} on its own tests"}, answer)
         else:
             encoded = {name: base64.b64encode(table).decode() for name, table in tables.items()}
             json.dump({"needs": needs, "tables": encoded}, answer)
@@ -84,6 +93,8 @@ def _record(job: dict[str, Any], inputs: list[Any]) -> tuple[bytes, list[float],
         if job["rule"] == "match":
             value = value is not None
         digest, size = answers.fingerprint(value)
+        if size > MAX_RESULT_MB * 2**20:
+            raise _TooLarge
         if size > BULKY_BYTES:
             fingerprints[at], value = digest, None
         times.append(seconds)

@@ -32,8 +32,9 @@ def check(function: Any, name: str, seconds: float) -> None:
     with open(os.path.join(os.path.dirname(__file__), name), "rb") as file:
         table = pickle.loads(zlib.decompress(file.read()))
     inputs, rule, tolerance = table["inputs"], table["rule"], table["tolerance"]
-    for at, answer in zip(range(len(inputs)), each(function, inputs, seconds), strict=True):
-        expected = table["expected"][at]
+    results = each(function, inputs, seconds)
+    for at, expected in enumerate(table["expected"]):
+        answer = next(results)
         if at in table["fingerprints"]:
             if _fingerprint(answer) == table["fingerprints"][at]:
                 continue
