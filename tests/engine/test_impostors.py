@@ -155,6 +155,25 @@ def test_a_recursive_candidate_gets_the_tests_recursion_limit_and_may_raise_its_
     assert verdict.outcome == "PASS"
 
 
+def test_a_script_that_runs_unittest_may_skip_only_what_the_reference_skips(tmp_path):
+    script = """
+        import calc, unittest
+        class Sums(unittest.TestCase):
+            def test_add(self): self.assertEqual(calc.add(1, 2), 3)
+            @unittest.skip("later")
+            def test_mul(self): pass
+            @unittest.skipUnless(hasattr(calc, "sub"), "absent")
+            def test_sub(self): self.assertEqual(calc.sub(1, 2), -1)
+        unittest.main()
+    """
+    solution = {"calc.py": "from operator import add, sub"}
+    verdict = Judge(tmp_path, solution=solution, hidden={"a.py": script})(
+        "from operator import add"
+    )
+    assert verdict.outcome == "FAIL"
+    assert "test_sub was skipped" in verdict.reason
+
+
 def test_a_spent_iterator_stays_spent_beside_a_new_one(tmp_path):
     script = """
         from calc import upto
