@@ -12,7 +12,11 @@ from cacb_site.api import errors as api_errors
 def error_response(request: HttpRequest, status: int, problem: str, remedy: str) -> HttpResponse:
     if api_errors.is_api(request):
         return api_errors.error_response(status, problem, remedy)
-    context = {"title": HTTPStatus(status).phrase, "problem": problem, "remedy": remedy}
+    context = {
+        "title": HTTPStatus(status).phrase.capitalize(),
+        "problem": problem,
+        "remedy": remedy,
+    }
     # After a crash the session may be unreadable, so that page is made without the request.
     page = render_to_string("error.html", context, request if status < 500 else None)
     return HttpResponse(page, status=status)

@@ -124,6 +124,7 @@ def test_filters_work_from_the_keyboard_and_live_in_the_address(console):
 
 def test_two_participants_are_compared_and_the_report_is_exported(console):
     console.goto("/campaigns/sums/")
+    expect(console.get_by_role("region", name="Metrics")).to_contain_text("sum 2, n = 2")
     console.get_by_role("link", name="Compare").click()
     console.get_by_label("Participant A").select_option("careful")
     console.get_by_label("Participant B").select_option("sly")
