@@ -76,9 +76,11 @@ def latest(runs: Iterable[Run]) -> Iterator[Verdict]:
 
 
 def retry(verdict: Verdict, *, receipt: bytes | None = None, declared: bool = False) -> Attempt:
-    """Queues a PAUSED attempt again. Given neither, it keeps the identity that it had."""
-    if receipt is not None and declared:
-        raise UserError("A receipt and a declaration exclude each other.", "Give one of them.")
+    """Queues a PAUSED attempt again. Given neither, it keeps the identity that it had.
+
+    A declaration only stands in for a missing receipt. If it displaced one, a pause would erase
+    what the host saw: a timeout, other files, or the canary in the transcript.
+    """
     attempt = verdict.attempt
     with transaction.atomic():
         _require_paused(verdict, "retried")
@@ -87,13 +89,13 @@ def retry(verdict: Verdict, *, receipt: bytes | None = None, declared: bool = Fa
             given = store().put(receipt)
             store().flush()
         else:
-            given = "" if declared else verdict.receipt
+            given = verdict.receipt
         Job.objects.create(
             attempt=attempt,
             run_id=attempt.run_id,
             verifier_digest=attempt.version_task.verifier_digest,
             receipt=given,
-            declared=declared or (receipt is None and verdict.declared),
+            declared=not given and (declared or verdict.declared),
         )
         standing.refresh([attempt.id])
     return attempt

@@ -12,7 +12,7 @@ from cacb_site.cli.terminal import EXIT_STATUS, print_json, print_verdict
 @click.command("retry")
 @click.argument("verdict")
 @click.option("--receipt", metavar="FILE", type=Path, help="The agent host's signed receipt.")
-@click.option("--declared", is_flag=True, help="Vouch for who made it, with no receipt.")
+@click.option("--declared", is_flag=True, help="Vouch for who made it, if it has no receipt.")
 @queue_option
 @click.option("--json", "as_json", is_flag=True, help="Print the new verdict as JSON.")
 def command(

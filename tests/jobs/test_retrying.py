@@ -5,6 +5,7 @@ from verifier import lookup, verdicts, withdrawals
 from verifier.audit import audit
 from verifier.engine.digests import digest_bytes
 from verifier.engine.errors import UserError
+from verifier.engine.provenance import Terminal
 
 pytestmark = pytest.mark.django_db
 
@@ -68,3 +69,37 @@ def test_a_client_sees_no_hidden_case_and_todays_eligibility(cast):
 def test_an_unknown_verdict_is_a_clear_error(text):
     with pytest.raises(lookup.NotFound, match="There is no verdict"):
         lookup.verdict(text)
+
+
+def test_a_declaration_does_not_excuse_a_bad_receipt(cast):
+    receipt = cast.receipt(cast.ticket(), cast.work(WRONG))
+    runs = cast.queue(cast.work(RIGHT), task="add", receipt=receipt)
+
+    verdicts.retry(cast.verify(runs)[0], declared=True)
+
+    [again] = cast.verify(runs)
+    assert (again.outcome, again.identity) == ("PAUSED", "none")
+    assert "submitted workspace" in again.reason
+
+
+def test_a_pause_and_a_declaration_do_not_erase_a_timeout(cast, own_store):
+    code = f"{RIGHT}# finished too late\n"
+    work = cast.work(code)
+    runs = cast.queue(work, task="add", receipt=cast.receipt(cast.ticket(), work, Terminal.TIMEOUT))
+    own_store.path_of(digest_bytes(code.encode())).write_bytes(b"damaged")
+    [paused] = cast.verify(runs)
+    own_store.put(code.encode())
+
+    verdicts.retry(paused, declared=True)
+
+    assert [(v.outcome, v.cause) for v in cast.verify(runs)] == [("FAIL", "unfinished")]
+
+
+def test_a_retry_with_a_receipt_and_a_declaration_goes_by_the_receipt(cast):
+    ticket, work = cast.ticket(), cast.work()
+    runs = cast.queue(work, task="add")
+    receipt = cast.receipt(ticket, work).read_bytes()
+
+    verdicts.retry(cast.verify(runs)[0], receipt=receipt, declared=True)
+
+    assert [(v.outcome, v.identity) for v in cast.verify(runs)] == [("PASS", "attested")]
