@@ -149,10 +149,11 @@ def _opened(
     if task is not None:
         yield sources.one_work(source, lookup.version_task(version, task).task_id, receipt)
         return
-    frozen = version.tasks.order_by("position").values_list("task_id", flat=True)
-    task_ids = dict.fromkeys([*frozen, *version.skipped.values_list("task_id", flat=True)])
+    frozen = dict(version.tasks.order_by("position").values_list("task_id", "verifier_digest"))
+    skipped = version.skipped.values_list("task_id", flat=True)
+    task_ids = {task: frozen.get(task) for task in (*frozen, *skipped)}
     if source.is_file() and source.name.lower().endswith(sources.ARCHIVE_SUFFIXES):
-        with unpacked(source, keep={task.partition("/")[0] for task in task_ids}) as folder:
+        with unpacked(source, task_ids, store()) as folder:
             yield sources.many_works(folder, task_ids)
     else:
         yield sources.many_works(source, task_ids)

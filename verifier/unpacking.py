@@ -2,26 +2,31 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from verifier.engine import bounds
 from verifier.engine.errors import UserError
+from verifier.engine.frozen import load_frozen
 from verifier.engine.paths import Unusable, shown
 from verifier.engine.patterns import is_litter
-from verifier.engine.sealing.archives import is_archive, read_archive
+from verifier.engine.sealing.archives import is_archive, read_archive, with_mode_of
 from verifier.engine.store import MemoryStore, StagingStore, Store
-from verifier.engine.tree import Kind, Tree
+from verifier.engine.tree import Entry, Kind, Tree, parents
 
 
 def archive_tree(archive: Path, store: Store) -> Tree:
+    return _read(archive, store)[0]
+
+
+def _read(archive: Path, store: Store) -> tuple[Tree, set[str]]:
     remedy = "Pack the folder again, as a zip, tar or tar.gz file."
     try:
         with archive.open("rb") as file:
             if not is_archive(file.read(1024)):
                 raise Unusable("It is not an archive.")
-            tree = read_archive(file, store)
+            tree, modeless = read_archive(file, store)
         for path, entry in tree.items():
             if entry.size > bounds.FILE_BYTES:
                 raise Unusable(f"{shown(path)} is over {bounds.size_text(bounds.FILE_BYTES)}.")
@@ -29,7 +34,7 @@ def archive_tree(archive: Path, store: Store) -> Tree:
         raise UserError(f"{archive.name}: {error}", remedy) from None
     except OSError as error:
         raise UserError(f"Cannot read {archive}: {error.strerror}.", remedy) from error
-    return tree
+    return tree, modeless
 
 
 @contextmanager
@@ -47,13 +52,30 @@ def as_folder(tree: Tree, store: Store, name: str) -> Iterator[Path]:
 
 
 @contextmanager
-def unpacked(archive: Path, *, keep: Collection[str]) -> Iterator[Path]:
-    """The archive as a folder, less a single top folder whose name is not one to `keep`."""
+def unpacked(archive: Path, verifiers: Mapping[str, str | None], store: Store) -> Iterator[Path]:
+    """An archive of attempts as a folder, less a single top folder that is no task's.
+
+    `verifiers` gives each task's verifier digest, or None for a task that was left out.
+    """
     scratch = StagingStore(MemoryStore())
-    tree = archive_tree(archive, scratch)
+    tree, modeless = _read(archive, scratch)
     tops = [top for top in {path.partition("/")[0] for path in tree} if not is_litter(top)]
+    keep = {task.partition("/")[0] for task in verifiers}
     if len(tops) == 1 and tops[0] in tree.folders and tops[0] not in keep:
         tree = tree.under(tops[0])
+        modeless = {path.removeprefix(f"{tops[0]}/") for path in modeless}
+
+    def starting(path: str) -> Entry | None:
+        for task in parents(path):
+            if verifier := verifiers.get(task):
+                return load_frozen(store, verifier).task.start.get(path[len(task) + 1 :])
+        return None
+
+    # As for one work. Otherwise a zip from Windows would change the mode of every script.
+    tree = Tree(
+        (path, with_mode_of(starting(path), entry) if path in modeless else entry)
+        for path, entry in tree.items()
+    )
     with as_folder(tree, scratch, archive.name) as folder:
         yield folder
 

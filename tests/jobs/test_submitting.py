@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+import zipfile
 
 import pytest
 
@@ -149,3 +150,18 @@ def test_any_output_and_any_file_name_can_be_stored(cast):
 
     assert verdict.result.digest == verdict.result_digest
     assert cast.submit(noisy).outcome == "PASS"
+
+
+@pytest.mark.parametrize("top", ["", "attempts/"])
+def test_a_zip_of_attempts_without_modes_keeps_the_starting_ones(cast, top):
+    (cast.tasks / "more/add/workspace/vendor/table.py").chmod(0o755)
+    cast.freeze()
+    work, source = cast.work(), cast.path("all.zip")
+    with zipfile.ZipFile(source, "w") as archive:
+        for name in ("calc.py", "vendor/table.py"):
+            archive.writestr(f"{top}more/add/{name}", (work / name).read_bytes())
+
+    [verdict] = cast.verify(cast.queue(source, declared=True))
+
+    assert [change.path for change in verdict.result.changes] == ["calc.py"]
+    assert verdict.outcome == "PASS"

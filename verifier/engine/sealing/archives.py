@@ -50,16 +50,16 @@ def unpack(file: IO[bytes], task: Task, store: Store) -> Unpacked:
         notes.append(f"Unwrapped the archive's top folder, {shown(top)}.")
     if modeless:
         files = Tree(
-            (path, _with_mode_of(task.start.get(path), entry) if top + path in modeless else entry)
+            (path, with_mode_of(task.start.get(path), entry) if top + path in modeless else entry)
             for path, entry in files.items()
         )
         notes.append("The archive records no file modes, so the starting ones were kept.")
     return Unpacked(files, beside, tuple(notes), tuple(spans))
 
 
-def read_archive(file: IO[bytes], store: Store) -> Tree:
-    """Every file where the archive has it, for one that holds several tasks or attempts."""
-    return _checked(file, store)[0]
+def read_archive(file: IO[bytes], store: Store) -> tuple[Tree, set[str]]:
+    """For an archive of several tasks or attempts: its files, and the paths that have no mode."""
+    return _checked(file, store)[:2]
 
 
 def _checked(file: IO[bytes], store: Store) -> tuple[Tree, set[str], list[Span]]:
@@ -136,7 +136,7 @@ def _wrapper(files: Tree, task: Task) -> str:
     return tops[0] + "/"
 
 
-def _with_mode_of(start: Entry | None, entry: Entry) -> Entry:
+def with_mode_of(start: Entry | None, entry: Entry) -> Entry:
     """Such an archive can only hold a link as a file with the link's target in it."""
     if start is None:
         return entry
