@@ -64,6 +64,8 @@ class Material:
     review_basis: str
     public_checks: Mapping[str, bytes]
     files: tuple[ChangedFile, ...]
+    # An earlier version found its own hidden material in these files, which may still be secret.
+    once_rejected: bool = False
 
 
 def versions(campaign: str) -> tuple[int, ...]:
@@ -105,17 +107,21 @@ def participant_names(campaign: str) -> dict[str, tuple[str, ...]]:
 def material(attempt: str, *, context: int) -> Material:
     row, task = _attempt(attempt)
     workspace = Tree.load(store(), row.sealed["workspace"])
+
+    def hide(text: str) -> str:
+        # review.md may hold the canary, and so may a passing file that equals the reference's.
+        return text.replace(task.canary, "CANARY") if task.canary else text
+
     files = []
     for change in audit(task, workspace).changes:
         old, new = task.start.get(change.path), workspace.get(change.path)
         diff = file_diff(change.path, old, new, store(), context)
-        files.append(
-            ChangedFile(printable(change.path), diff.unified, diff.remark, change.change.value)
-        )
+        path, unified, remark = map(hide, (printable(change.path), diff.unified, diff.remark))
+        files.append(ChangedFile(path, unified, remark, change.change.value))
     public = {path: store().get(entry.digest) for path, entry in task.public.items()}
-    return Material(
-        task.digest, task.title, task.instruction, task.review_basis, public, tuple(files)
-    )
+    rejected = Standing.objects.filter(attempt__origin=row.origin_id, outcome=Outcome.REJECTED)
+    texts = (task.title, task.instruction, hide(task.review_basis))
+    return Material(task.digest, *texts, public, tuple(files), rejected.exists())
 
 
 def starting_files(attempt: str) -> Iterator[tuple[str, bytes]]:

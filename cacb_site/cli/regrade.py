@@ -45,6 +45,11 @@ def command(campaign: str, to_queue: bool, processes: int | None, as_json: bool)
     else:
         verify_here(runs, processes=processes)
     flips = regrades.flips(version)
+    if cleared := sum(flip.before.outcome == "REJECTED" for flip in flips):
+        say(
+            f"No longer REJECTED: {counted(cleared, 'attempt')}. A copy of a hidden file is not "
+            "found once that file changes; `cacb withdraw` keeps such an attempt REJECTED."
+        )
     if as_json:
         changed = [
             {

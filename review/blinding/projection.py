@@ -56,6 +56,8 @@ def project(
     # look only if the parts of the task that the reviewer is shown have it too.
     nearby = Masker(participants, vocabulary_of(_task_parts(projection), participants))
     findings = [] if files else ["No changed file is left to show."]
+    if material.once_rejected:
+        findings.append("It was REJECTED in another version, so it may hold a hidden check.")
     for file in files:
         text = f"{file.path}\n{file.remark}\n{file.diff}"
         names = set(masker.leftovers(text, author))

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.cast import CANARY
 from tests.tasks import RIGHT
 from verifier import eligible, withdrawals
 
@@ -32,3 +33,16 @@ def test_material_holds_the_change_and_nothing_hidden(cast):
     assert "+    return a + b" in material.files[0].diff
     assert list(material.public_checks) == ["public/examples.py"]
     assert "add(20, 22)" not in f"{material}{given}"
+
+
+def test_material_never_holds_the_canary(cast):
+    code = f"# {CANARY}\n{RIGHT}"
+    cast.write_task("add", solution={"calc.py": code}, files={"review.md": f"{CANARY} Be brief."})
+    cast.freeze()
+    verdict = cast.submit(code)
+
+    material = eligible.material(verdict.attempt_id, context=3)
+
+    assert verdict.outcome == "PASS"
+    assert "Be brief." in material.review_basis
+    assert CANARY not in str(material)

@@ -184,3 +184,16 @@ def test_the_button_opens_review_and_the_form_changes_it(studio, staff, first):
     refused = staff.submit_form(f"{STAFF_PAGE}open/", {"reviews": "many"}, follow=True)
     assert "Enter a whole number" in refused.content.decode()
     assert list(Round.objects.values_list("reviews", "allow_declared")) == [(3, True)]
+
+
+def test_a_copy_of_an_earlier_hidden_check_is_held_from_reviewers(studio, first):
+    secret = HIDDEN["more.py"] + "".join(f"assert add({n}, 1) == {n + 1}\n" for n in range(10))
+    studio.freeze(public=PUBLIC, hidden={"more.py": secret})
+    assert studio.attempt(files={"calc.py": RIGHT, "notes.txt": secret}).outcome == "REJECTED"
+    studio.freeze(public=PUBLIC, hidden={"more.py": f"{secret}assert add(0, 0) == 0\n"})
+    studio.verify(regrades.regrade(CAMPAIGN))
+
+    open_review(CAMPAIGN)
+
+    assert first.take() is None
+    assert "REJECTED in another version" in Sample.objects.get(blinding="held").findings[0]
