@@ -126,6 +126,13 @@ def test_an_invented_quote_is_dropped_and_an_invented_day_is_unresolved(week, mo
     ]
 
 
+def test_a_next_that_the_model_leaves_out_is_put_back(week, model):
+    text = "I can do next Tuesday after 3"
+    model.answers[text] = [claim(text)]
+    week.read(text, options=["--reader", "model", *model.options])
+    assert week.table("date") == [("2026-03-10",)]
+
+
 def test_a_timeout_is_reported_and_loses_nothing(week, model):
     slow = "I can do Friday morning"
     options = ["--reader", "hybrid", *model.options]

@@ -15,6 +15,7 @@ WEDNESDAY = date(2026, 12, 30)
     [
         ("Wednesday", ["12-30"]),
         ("tomorrow", ["12-31"]),
+        ("this evening", ["12-30"]),
         ("Thursday", ["12-31"]),
         ("next Thursday", ["01-07"]),
         ("Tue and Fri", ["01-01", "01-05"]),
@@ -38,6 +39,7 @@ def test_a_day_is_never_guessed(words):
     ("words", "offered", "hours"),
     [
         ("after 3", True, [(15, 21)]),
+        ("2pm onwards", True, [(14, 21)]),
         ("before 11", True, [(8, 11)]),
         ("10-2", True, [(10, 14)]),
         ("7-9pm", True, [(19, 21)]),

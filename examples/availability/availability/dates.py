@@ -20,10 +20,11 @@ _CALENDAR = (
 )
 _DAY = rf"(?:(?:this|next) )?{WEEKDAY}"
 _RANGE = rf"{_DAY} ?(?:-|–|to|through) ?{WEEKDAY}"
-_WORDS = (
-    r"today|tonight|tomorrow|(?:(?:the|this|next|all) )?weekend|(?:all )?(?:this|next|all) week"
-)
-DATE = rf"\b(?:\d{{4}}-\d\d-\d\d|{_CALENDAR}|{_RANGE}|{_DAY}|{_WORDS})\b"
+_WORDS = r"(?:(?:the|this|next|all) )?weekend|(?:all )?(?:this|next|all) week"
+# Days that carry their own time.
+PART_OF_TODAY = r"tonight|this (?:morning|afternoon|evening)"
+_RELATIVE = rf"today|tomorrow|{PART_OF_TODAY}"
+DATE = rf"\b(?:\d{{4}}-\d\d-\d\d|{_CALENDAR}|{_RANGE}|{_DAY}|{_RELATIVE}|{_WORDS})\b"
 _FILLER = r"\b(?:and|or|on|for|both|all day)\b|[,&/.]"
 
 
@@ -38,14 +39,14 @@ def read_dates(text: str, sent: date) -> tuple[list[date], list[str]]:
     for phrase in phrases:
         found = _phrase(phrase, sent)
         days += found
-        if phrase not in ("today", "tonight", "tomorrow") and not phrase[:4].isdigit():
+        if not re.fullmatch(_RELATIVE, phrase) and not phrase[:4].isdigit():
             span = " to ".join(f"{day:%a} {day}" for day in dict.fromkeys((found[0], found[-1])))
             assumptions.append(f'"{phrase}" means {span}')
     return sorted(set(days)), assumptions
 
 
 def _phrase(phrase: str, sent: date) -> list[date]:
-    if phrase in ("today", "tonight", "tomorrow"):
+    if re.fullmatch(_RELATIVE, phrase):
         return [sent + timedelta(phrase == "tomorrow")]
     if re.search(r"\d", phrase):
         return [_calendar(phrase, sent)]

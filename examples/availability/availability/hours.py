@@ -17,8 +17,8 @@ _PARTS = {
 
 _CLOCK = r"(?:\d{1,2}(?:[:.]\d\d)?(?: ?[ap]m)?|noon|midday)"
 _RANGE = rf"(?:(?:from|between) )?({_CLOCK}) ?(?:-|–|to|until|till|and) ?({_CLOCK})"
-_AFTER = rf"(?:after|from) ({_CLOCK})"
-_BEFORE = rf"(?:before|until|till) ({_CLOCK})"
+_AFTER = rf"(?:(?:after|from) {_CLOCK}(?: onwards?)?|{_CLOCK} onwards?)"
+_BEFORE = rf"(?:before|until|till) {_CLOCK}"
 _PART = "|".join(_PARTS)
 TIME = rf"\b(?:{_RANGE}|{_AFTER}|{_BEFORE}|{_PART})\b"
 _FILLER = r"\b(?:and|or|in|the|only)\b|[,&/.]"
@@ -70,7 +70,7 @@ def _bounds(phrase: str, assumptions: list[str]) -> tuple[float, float]:
     if match := re.fullmatch(_RANGE, phrase):
         start = _hour(match[1], assumptions)
         return start, _hour(match[2], assumptions, after=start)
-    hour = _hour(phrase.partition(" ")[2], assumptions)
+    hour = _hour(re.findall(_CLOCK, phrase)[0], assumptions)
     if re.fullmatch(_AFTER, phrase):
         assumptions.append(f"an open end means the end of the day, {_written(CLOSES)}")
         return hour, CLOSES

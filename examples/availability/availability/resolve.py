@@ -1,12 +1,13 @@
 """Turns a reader's words into a person, dates and slots, or refuses to."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from availability.chat import Message
 from availability.claims import AVAILABLE, CANCELLED, STATUSES, Claim, Unreadable
-from availability.dates import read_dates
+from availability.dates import PART_OF_TODAY, read_dates
 from availability.hours import read_hours
 from availability.roster import Roster
 
@@ -49,6 +50,10 @@ def resolve(
     for words in (named, claim.date_text, claim.time_text, claim.condition):
         if not says(message, words):
             raise Unreadable(f'The message does not say "{words}".')
+    # Without its "next", a day would silently fall a week early.
+    said_once = message.text.casefold().count(claim.date_text.casefold()) == 1
+    if said_once and says(message, f"next {claim.date_text}"):
+        claim = replace(claim, date_text=f"next {claim.date_text}")
     person = roster.find(named or message.sender)
     if claim.status == CANCELLED and not claim.date_text and not claim.time_text:
         return [_latest_offer_cancelled(person, claim, earlier)]
@@ -59,7 +64,8 @@ def entries(person: str, claim: Claim, sent: date) -> list[Entry]:
     if claim.status not in STATUSES:
         raise Unreadable(f'It mentions "{claim.date_text}", but not whether someone can come.')
     days, about_days = read_dates(claim.date_text, sent)
-    time_text = claim.time_text or ("tonight" if claim.date_text.lower() == "tonight" else "")
+    part = re.fullmatch(PART_OF_TODAY, claim.date_text, re.IGNORECASE)
+    time_text = claim.time_text or (part[0].split()[-1] if part else "")
     slots, about_slots = read_hours(time_text, offered=claim.status == AVAILABLE)
     details = (tuple(slots), claim.status, claim.condition, claim.quote)
     return [Entry(person, str(day), *details, (*about_days, *about_slots)) for day in days]
