@@ -96,8 +96,8 @@ def test_rules_need_no_model_and_write_down_each_assumption(week):
 
 
 def test_a_cancellation_that_one_reader_misses_waits_for_a_person(week, model):
-    oblique = "My car died so the plan is off"
-    model.answers[oblique] = [claim("the plan is off", "cancelled", "", "")]
+    oblique = "My car died, so that is the end of that"
+    model.answers[oblique] = [claim("that is the end of that", "cancelled", "", "")]
     week.read(OFFER, oblique, options=["--reader", "hybrid", *model.options])
     week.check("y", "q")
     assert "The readers disagree: rules did not find this." in week.out

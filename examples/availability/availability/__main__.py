@@ -1,6 +1,7 @@
 """Turns a volunteers' chat into availability suggestions for a coordinator to check."""
 
 import argparse
+import io
 import sys
 from collections import Counter
 from pathlib import Path
@@ -123,4 +124,6 @@ def main(argv: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, names stay whole
     sys.exit(main())
