@@ -39,6 +39,11 @@ def test_a_key_that_would_exhaust_the_hosts_memory_is_not_parsed():
     assert merge_pyproject(b"a" + b".a" * 1000 + b" = 1\n" + FROZEN, FROZEN) == FROZEN
 
 
+def test_nor_are_many_long_keys():
+    keys = b"".join(b"k%d%s = 1\n" % (n, b".a" * 150) for n in range(200))
+    assert merge_pyproject(keys + FROZEN, FROZEN) == FROZEN
+
+
 def test_a_candidate_keeps_its_own_sections_of_setup_cfg_but_not_pytests():
     frozen = b"[tool:pytest]\naddopts = -q\n"
     harmless = b"[metadata]\r\nname = b\r\n\r\n[tool:pytest]\r\naddopts = -q\r\n\r\n"

@@ -121,8 +121,9 @@ class Reporter:
                 places[path] = os.path.relpath(path, self.folder), self.in_workspace(path)
             # As pytest prints it: from the current folder, so that a moved rootdir changes nothing.
             name = places[path][0] + "".join(item.nodeid.partition("::")[1:])
-            # A doctest lives in the candidate's own file, which must not be frozen.
-            file = places[path][1] if isinstance(item, pytest.Function) else ""
+            # A docstring's doctest lives in the candidate's own file, which must not be frozen.
+            is_text = hasattr(item, "dtest") and not path.endswith(".py")
+            file = places[path][1] if is_text or isinstance(item, pytest.Function) else ""
             self.tests[item.nodeid] = {"id": name, "file": file}
         if items:
             self.plant(items)
@@ -146,14 +147,18 @@ class Reporter:
             self.send("started", id=self.tests[nodeid]["id"])
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        # A subtest counts only by failing, and a rerun only by its last try.
-        if report.failed or (report.outcome != "rerun" and not hasattr(report, "context")):
+        # A subtest counts only by not passing, and a rerun only by its last try.
+        if report.outcome != "rerun" and not (report.passed and hasattr(report, "context")):
             self.phases.setdefault(report.nodeid, []).append(report)
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         reports = self.phases.pop(nodeid, [])
         if nodeid not in self.tests:
             return
+        skips = [r for r in reports if r.skipped and hasattr(r, "context")]
+        allowed = self.settings["skips"].get(self.tests[nodeid].get("id"), 0)
+        if self.settings["learning"] or len(skips) <= allowed:
+            reports = [r for r in reports if not (r.skipped and hasattr(r, "context"))]
         unmet = [r for r in reports if r.failed] or [r for r in reports if not r.passed]
         called = any(r.when == "call" and r.passed for r in reports)
         if nodeid in self.planted:
@@ -165,7 +170,7 @@ class Reporter:
         elif unmet:
             self.send("finished", **self.tests[nodeid], **_describe(unmet[0]))
         elif called:
-            self.send("finished", **self.tests[nodeid], status="passed")
+            self.send("finished", **self.tests[nodeid], status="passed", skips=len(skips))
 
     def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
         self.send("stopped", message=_cut(excinfo.exconly()))

@@ -31,7 +31,8 @@ def run(job: CheckJob[SuiteCheck]) -> CheckRun:
 
     names, learned = job.frozen.cases, Learned.from_record(job.frozen.learned)
     files, notes = stage(task, job.workspace, task.files.under(check.path), learned.guarded, store)
-    plan = Plan(task, check, job.runtime, job.budget, files, {*names, *learned.others}, names[-1])
+    wanted = {*names, *learned.others}
+    plan = Plan(task, check, job.runtime, job.budget, files, wanted, names[-1], learned.skips)
     ran = run_suite(plan, store)
     cases = judge(names, plan, ran, learned.clean_teardown)
     return CheckRun(cases, notes=(*notes, *_notes(plan, ran, learned)))

@@ -22,6 +22,7 @@ class Events:
         self.torn: dict[str, Report] = {}  # of those, where the planted test's teardown failed
         # Only kept from a reference: the tests in each file, and what was imported from where.
         self.files: dict[str, set[str]] = {}
+        self.skips: dict[str, int] = {}  # skipped subtests, by the id as the plugin spells it
         self.modules: set[str] = set()
         self.roots: set[str] = set()
         self._partial = b""
@@ -52,6 +53,8 @@ class Events:
                 tally.add(_text(event, "id"), _report(event))
                 if tally.wanted is None and not tally.overflowed and len(self.files) < MOST_TESTS:
                     self.files.setdefault(_text(event, "file"), set()).add(case_id(event["id"]))
+                    if isinstance(skips := event.get("skips"), int) and 0 < skips < 2**32:
+                        self.skips[event["id"]] = skips
             case "uncollected" if len(tally.uncollected) < _MOST_UNCOLLECTED:
                 tally.uncollected[case_id(_text(event, "id"))] = tally.trimmed(_report(event))
             case "stopped":

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from verifier.engine.checks.suite.cases import ending
+from verifier.engine.checks.suite.material import unreported_tests
 from verifier.engine.checks.suite.runner import Plan, Ran, run_suite
 from verifier.engine.checks.suite.selection import select
 from verifier.engine.checks.suite.staging import Guarded, stage
@@ -25,6 +26,7 @@ class Learned:
     others: tuple[str, ...]  # tests that the reference passes, outside the frozen cases
     guarded: Guarded
     clean_teardown: bool  # whether the planted test's teardown gave no error
+    skips: Mapping[str, int]  # how many subtests the reference skips, for each test that has any
 
     def to_record(self) -> dict[str, Any]:
         return {
@@ -33,12 +35,15 @@ class Learned:
             "modules": sorted(self.guarded.modules),
             "roots": sorted(self.guarded.roots),
             "clean_teardown": self.clean_teardown,
+            "skips": dict(self.skips),
         }
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         guarded = Guarded(record["tests"], record["modules"], record["roots"])
-        return cls(tuple(record["others"]), guarded, record["clean_teardown"])
+        return cls(
+            tuple(record["others"]), guarded, record["clean_teardown"], record.get("skips", {})
+        )
 
 
 def reference_plan(task: Task, check: SuiteCheck, runtime: Runtime, store: Store) -> Plan:
@@ -55,9 +60,9 @@ def learn(plan: Plan, store: Store) -> tuple[list[str], Learned, list[Note]]:
 
     overlay = task.files.under(check.path)
     holders = ran.events.files if ran.events else {}
-    given = {path for path in holders if path in task.start and path not in overlay}
-    # A file that the solution changes cannot be frozen, so a candidate could rewrite its tests.
-    loose = sorted(path for path in given if task.reference.get(path) != task.start[path])
+    given = {path for path in holders if path in task.reference and path not in overlay}
+    # A file that the solution writes cannot be frozen, so a candidate could rewrite its tests.
+    loose = sorted(path for path in given if task.reference.get(path) != task.start.get(path))
     unfrozen = {name for path in loose for name in holders[path]}
 
     names, sentences = select(check.cases, ran.tally)
@@ -77,9 +82,11 @@ def learn(plan: Plan, store: Store) -> tuple[list[str], Learned, list[Note]]:
         )
 
     passed = {name for name, report in ran.tally.reports.items() if report.said is Said.PASSED}
-    guarded = Guarded(given.difference(loose), *_imports(plan, ran))
+    tests = given.difference(loose) | unreported_tests(task, check, overlay)
+    guarded = Guarded(tests, *_imports(plan, ran))
     others = tuple(sorted(passed.difference(names, unfrozen)))
-    learned = Learned(others, guarded, clean_teardown=not (ran.events and ran.events.torn))
+    clean_teardown = not (ran.events and ran.events.torn)
+    learned = Learned(others, guarded, clean_teardown, ran.events.skips if ran.events else {})
     hidden = check.visibility is Visibility.HIDDEN
     return names, learned, [Note(sentence, hidden) for sentence in sentences]
 

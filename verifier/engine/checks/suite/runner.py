@@ -1,9 +1,9 @@
 """Runs a suite's command once, in a fresh sandbox, and gathers what it reports."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from verifier.engine.checks.suite import junit
 from verifier.engine.checks.suite.events import Events
@@ -32,6 +32,7 @@ class Plan:
     files: Tree  # as staged
     wanted: Collection[str] | None = None  # the tests to keep results of; None for a reference
     last: str | None = None  # the frozen case after which the planted test runs
+    skips: Mapping[str, int] = field(default_factory=dict)  # subtests that each test may skip
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ def _order(plan: Plan, events: Events | None) -> Order:
             "token": events.token,
             "planted": f"test_{secrets.token_hex(4)}",
             "last": plan.last,
+            "skips": dict(plan.skips),
             "learning": plan.wanted is None,
             "added": [name for name in files if name not in task.start and name not in overlay],
         }

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from verifier.engine.checks.suite import sections
+from verifier.engine.checks.suite.material import folders_around
 from verifier.engine.checks.suite.wording import listed
 from verifier.engine.result import Note
 from verifier.engine.store import Store
@@ -23,7 +24,6 @@ _SHARED_SETTINGS = {
 _LOADED_UNASKED = {"conftest", "sitecustomize", "usercustomize"}
 _RUNNERS = {"pytest", "_pytest", "pluggy", "py", "iniconfig", "unittest", "doctest"}
 _PLUGIN_PACKAGE = "cacb_guest"
-_TEST_FOLDERS = {"tests", "test", "testing", "__tests__"}
 _MODULE_SUFFIXES = (".py", ".pyc", ".so")
 
 
@@ -68,7 +68,14 @@ def stage(
             configuration[path] = old
 
     frozen_tests = {*guarded.tests, *overlay}
-    frozen_tests.update(_test_material(task, frozen_tests))
+    folders = folders_around(frozen_tests, task, overlay)
+    frozen_tests.update(
+        path
+        for path in {*task.start, *changed}
+        if not folders.isdisjoint(parents(path))
+        # A new file there could change what the tests import, or pytest's root folder.
+        and task.reference.get(path) == task.start.get(path)
+    )
     modules = {_module_at(path) for path in frozen_tests} - {None}
     tests = {
         path: task.start.get(path)
@@ -84,18 +91,6 @@ def stage(
     restored = Tree({path: entry for path, entry in replaced.items() if entry is not None})
     staged = workspace.without(replaced).overlay(restored).overlay(task.public).overlay(overlay)
     return staged, list(_notes(list(configuration), list(tests), task))
-
-
-def _test_material(task: Task, tests: Collection[str]) -> Iterator[str]:
-    """The helpers and data beside the tests, unless the solution itself works in that folder."""
-    folders = {
-        next((up for up in parents(path) if posixpath.basename(up) in _TEST_FOLDERS), None)
-        for path in tests
-    }
-    for folder in filter(None, folders):
-        given = task.start.under(folder)
-        if all(task.reference.get(f"{folder}/{name}") == entry for name, entry in given.items()):
-            yield from given.within(folder)
 
 
 def _notes(configuration: list[str], tests: list[str], task: Task) -> Iterator[Note]:
