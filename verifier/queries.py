@@ -16,7 +16,7 @@ from django.db.models import Count, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from verifier.engine.result import Cause, Identity, Outcome
-from verifier.models import CampaignVersion, Participant, Standing
+from verifier.models import Attempt, CampaignVersion, Participant, Run, Standing, Verdict
 from verifier.reports.report import CAUSE_LABELS, Kind, Status
 from verifier.reports.tallies import state_of
 
@@ -26,6 +26,8 @@ LARGEST_VERSION = 2**31 - 1
 
 STATES = (*Outcome, Status.PENDING, Status.VOIDED)
 
+_TEXT_FILTERS = ("q", "evidence")  # no index serves these
+_ID_START = re.compile("[0-9a-f]{6,16}")
 _AS_GIVEN = Q(withdrawn=False, voided=False, pending=False)
 _WITHDRAWN = Q(withdrawn=True, voided=False)
 
@@ -84,6 +86,26 @@ class VerdictFilter(filters.FilterSet):  # type: ignore[misc]
         selected: Standings = super().filter_queryset(queryset)
         return selected
 
+    @property
+    def reads_text(self) -> bool:
+        """Whether `qs` may have to read every row of `searchable` to find a few."""
+        return self.is_valid() and any(map(self.form.cleaned_data.get, _TEXT_FILTERS))
+
+    def searchable(self) -> Standings:
+        """The rows that pass every filter but the searches of text."""
+        others = {name: self.data[name] for name in self.data if name not in _TEXT_FILTERS}
+        rows: Standings = VerdictFilter(others, self.queryset).qs
+        return rows
+
+    def named(self) -> Q | None:
+        """What `q` spells exactly, in terms that indexes serve; None if it spells nothing."""
+        text = self.form.cleaned_data["q"]
+        words = text.split(maxsplit=MOST_WORDS - 1)
+        # The whole text comes first, since a name may have spaces in it.
+        if words[1:] and (whole := _named_by(text)):
+            return whole
+        return Q(*filter(None, map(_named_by, words))) or None
+
     # Names become ids before the main query. Given a join, SQLite starts from the name and sorts
     # every match to find the newest few.
 
@@ -124,7 +146,7 @@ class VerdictFilter(filters.FilterSet):  # type: ignore[misc]
                 | Q(participant__in=Participant.objects.filter(name__icontains=word))
                 | Q(verdict__reason__icontains=word)
             )
-            if re.fullmatch("[0-9a-f]{6,16}", word):
+            if _ID_START.fullmatch(word):
                 for column in ("verdict", "attempt", "run"):
                     found |= Q(**{f"{column}__id__startswith": word})
             rows = rows.filter(found)
@@ -136,6 +158,22 @@ class VerdictFilter(filters.FilterSet):  # type: ignore[misc]
         return rows.alias(whole=Cast("verdict__record", TextField())).filter(
             whole__icontains=as_stored
         )
+
+
+def _named_by(word: str) -> Q:
+    """The rows of the task, participant or id that `word` is. Empty if there is none."""
+    named = Q(task_id=word) if Standing.objects.filter(task_id=word).exists() else Q()
+    owners: dict[str, QuerySet[Any]] = {"participant": Participant.objects.filter(name=word)}
+    if _ID_START.fullmatch(word):
+        # SQLite answers a range from the index, and `startswith` by reading the table.
+        starting = Q(id__range=(word, word.ljust(16, "f")))
+        owners["verdict"] = Verdict.objects.filter(starting)
+        owners["attempt"] = Attempt.objects.filter(starting)
+        owners["run"] = Run.objects.filter(starting)
+    for column, rows in owners.items():
+        if ids := list(rows.values_list("pk", flat=True)):
+            named |= Q(**{f"{column}__in": ids})
+    return named
 
 
 def _few(rows: Standings, *alternatives: Q) -> Standings:

@@ -1,3 +1,4 @@
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -33,6 +34,39 @@ def test_pages_of_a_list_keep_its_filter_in_both_directions(cast, console, monke
     assert console.get(f"/verdicts/?q={passed[0]}").url == f"/verdicts/{passed[0]}/"
     assert "valid choice" in words(console.get("/verdicts/?outcome=MAYBE"), 400)
     assert "No verdict matches" in words(console.get("/verdicts/?q=nothing-like-it"))
+
+
+@pytest.mark.parametrize("query", ["q=pass+did", "evidence=Wrong+answer"])
+def test_a_search_in_steps_lists_every_match_once_in_both_directions(
+    cast, console, monkeypatch, query
+):
+    monkeypatch.setattr(paging, "PAGE_SIZE", 2)
+    monkeypatch.setattr(paging, "SEARCHED_AT_ONCE", 3)
+    works = cast.patches(*[WRONG] * 4, RIGHT, RIGHT, WRONG, *[RIGHT] * 3)
+    verdicts = cast.verify(cast.queue(works, declared=True))
+    failed = [verdict.id for verdict in verdicts if verdict.outcome == "FAIL"][::-1]
+    url = f"/verdicts/?{query}"
+
+    first = words(console.get(url))
+    assert in_order(first, "searched 3 attempts", "Search older", "No match among these")
+    forwards, last = walk(console, "/verdicts/", url, "after")
+    assert forwards == [[], failed[:1], failed[1:3], failed[3:]]
+    assert "Search older" not in words(console.get(last))
+    backwards, _ = walk(console, "/verdicts/", last, "before")
+    assert [id for page in backwards[::-1] for id in page] == failed
+    # Rows that another filter rules out do not use up the step.
+    assert listed(console.get(f"{url}&outcome=FAIL")) == failed[:2]
+
+
+def test_exact_names_and_ids_are_found_beyond_the_rows_searched(cast, console, monkeypatch):
+    monkeypatch.setattr(paging, "SEARCHED_AT_ONCE", 2)
+    [old] = cast.verify(cast.queue(cast.patches(RIGHT, task="more/add"), "old one", declared=True))
+    cast.queue(cast.patches(*[RIGHT] * 3), "agent-a", declared=True)
+    ids = (old.id[:8], old.attempt_id, old.attempt.run_id)
+    for text in ("more/add", "old one", "more/add old", *ids):
+        assert listed(console.get("/verdicts/", {"q": text})) == [old.id], text
+    for query in ({"q": "more/add absent"}, {"q": "more/add", "participant": "agent-a"}):
+        assert listed(console.get("/verdicts/", query)) == []
 
 
 def test_a_run_is_followed_until_it_is_done_and_its_paused_attempts_are_retried(cast, console):

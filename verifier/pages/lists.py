@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from verifier.engine.result import Identity, Outcome
 from verifier.models import Campaign, Participant, Run, Standing, Verdict, Worker
 from verifier.pages.frame import chosen_version, page
-from verifier.pages.paging import window
+from verifier.pages.paging import search_window, window
 from verifier.queries import STATES, VerdictFilter, run_states
 from verifier.reports.report import CAUSE_LABELS, Kind, Status
 
@@ -28,7 +28,7 @@ def verdict_list(request: HttpRequest) -> HttpResponse:
     names = Participant.objects.order_by("name").values_list("name", flat=True)
     campaigns = Campaign.objects.order_by("name").values_list("name", flat=True)
     context = {
-        "window": window(request, search.qs, newest_first=True),
+        "window": search_window(request, search),
         "errors": search.errors,
         "filtered": any(request.GET.values()),
         "participants": names[:NAMES_OFFERED],
