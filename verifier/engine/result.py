@@ -9,6 +9,8 @@ from typing import Any, Self
 from verifier.engine.digests import digest_bytes, digest_json
 
 FORMAT = 1
+WITHHELD = "[withheld]"
+_WITHHOLDING = "What this attempt named or printed is withheld, since it may be hidden material."
 
 
 class Outcome(StrEnum):
@@ -144,6 +146,8 @@ class Result:
     changes: tuple[Change, ...] = ()
     metrics: Mapping[str, float] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
+    # Only on a copy that withholds paths, from which the digest cannot be worked out. Not stored.
+    whole_digest: str | None = None
 
     @property
     def reason(self) -> str:
@@ -158,7 +162,7 @@ class Result:
         Cases count by their frozen position, not their id, so the digest can be published and
         a redacted result has the same one.
         """
-        return digest_json(
+        return self.whole_digest or digest_json(
             {
                 "outcome": self.outcome.value,
                 "gates": [[gate.name.value, gate.status.value] for gate in self.gates],
@@ -177,7 +181,7 @@ class Result:
             opaque = digest_bytes(f"{salt}\0{case.check}\0{case.id}".encode())[-16:]
             return Case("hidden", opaque, case.visibility, case.status)
 
-        return replace(
+        shown = replace(
             self,
             gates=tuple(
                 gate
@@ -187,6 +191,22 @@ class Result:
             ),
             cases=tuple(map(redact, self.cases)),
             notes=tuple(note for note in self.notes if not note.hidden),
+        )
+        failed = {gate.name for gate in self.gates if gate.status is GateStatus.FAIL}
+        if GateName.CONTAMINATION not in failed:
+            return shown
+        # This candidate had hidden material, so any words that it chose may repeat it.
+        quoting = failed & {GateName.SCOPE, GateName.CHECKS}
+        return replace(
+            shown,
+            gates=tuple(
+                Gate(gate.name, gate.status, _WITHHOLDING) if gate.name in quoting else gate
+                for gate in shown.gates
+            ),
+            cases=tuple(Case(c.check, c.id, c.visibility, c.status) for c in shown.cases),
+            changes=tuple(Change(WITHHELD, c.change, c.allowed) for c in self.changes),
+            notes=(Note(_WITHHOLDING),),
+            whole_digest=self.digest,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -242,6 +262,7 @@ class Result:
         """The whole result as JSON data, for storage. `from_record` reads it back."""
         # `dataclasses.asdict` copies every string, which is a tenth of what a verdict costs.
         record = {"format": FORMAT, **{f.name: getattr(self, f.name) for f in fields(self)}}
+        del record["whole_digest"]
         for name in ("gates", "cases", "changes", "notes"):
             record[name] = [dict(vars(item)) for item in getattr(self, name)]
         return record | {"metrics": dict(self.metrics)}
