@@ -1,10 +1,7 @@
 """Takes a run over HTTP and hands it to the workers."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from contextlib import nullcontext
 
-from django.core.files.uploadedfile import UploadedFile
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
@@ -17,11 +14,9 @@ from verifier import lookup, queue
 from verifier.api.base import STAFF_ONLY, View
 from verifier.api.parameters import Upload
 from verifier.api.shapes.campaigns import Accepted
-from verifier.engine.errors import UserError, VerifierFault
+from verifier.engine.errors import UserError
 from verifier.submissions import KEY_LENGTH, KeyReused, submit
-
-# Even at four bytes each, these fit in a file name. The end is kept, for its suffix.
-_NAME_LENGTH = 60
+from verifier.uploaded import on_disk
 
 
 class UploadRun(View):
@@ -53,22 +48,23 @@ class UploadRun(View):
         form = Upload(data=request.data)
         form.is_valid(raise_exception=True)
         fields = form.validated_data
-        with TemporaryDirectory(prefix="cacb-upload-") as scratch:
-            work, receipts = Path(scratch, "file"), Path(scratch, "receipt")
+        signed = on_disk(fields["receipt"], _in_api_words) if "receipt" in fields else nullcontext()
+        with on_disk(fields["file"], _in_api_words) as source, signed as receipt:
             try:
                 submitted = submit(
                     name,
-                    _saved(fields["file"], work),
+                    source,
                     participant=fields.get("participant"),
                     task=fields.get("task"),
-                    receipt=_saved(fields["receipt"], receipts) if "receipt" in fields else None,
+                    receipt=receipt,
                     declared=fields["declared"],
                     name=fields["file"].name,
                     actor=current_user(request).username,
                     idempotency_key=request.headers.get("Idempotency-Key"),
                 )
-            except UserError as error:
-                raise _for_the_caller(error, work, receipts) from None
+            except lookup.NotFound as error:
+                # An unknown task is a fault of the body, not of the address, so it is no 404.
+                raise UserError(error.problem, error.remedy) from None
         queue.wake()
         return Response(
             {"runs": [run.id for run in submitted.runs], "notices": submitted.notices},
@@ -77,31 +73,7 @@ class UploadRun(View):
         )
 
 
-def _saved(upload: "UploadedFile[Any]", folder: Path) -> Path:
-    """Django has already cut any folders and control characters from the name."""
-    folder.mkdir()
-    path = folder / str(upload.name)[-_NAME_LENGTH:]
-    try:
-        with path.open("wb") as file:
-            file.writelines(upload.chunks())
-    except OSError as error:
-        raise VerifierFault(
-            f"The server cannot keep the upload: {error.strerror}.",
-            "Make room in its temporary folder, then send the upload again.",
-        ) from error
-    return path
-
-
-def _for_the_caller(error: UserError, *folders: Path) -> UserError:
-    """The same error, naming the caller's files and fields and not our paths and options."""
-
-    def reworded(text: str) -> str:
-        for folder in folders:
-            text = text.replace(f"{folder}/", "")
-        for field in Upload().fields:
-            text = text.replace(f"--{field}", f"`{field}`")
-        return text
-
-    # An unknown task is a fault of the body, not of the address, so it is no 404.
-    kind = UserError if isinstance(error, lookup.NotFound) else type(error)
-    return kind(reworded(error.problem), reworded(error.remedy))
+def _in_api_words(text: str) -> str:
+    for field in Upload().fields:
+        text = text.replace(f"--{field}", f"`{field}`")
+    return text

@@ -13,8 +13,8 @@ from verifier.engine.result import Outcome
 from verifier.engine.text import counted
 from verifier.models import Run, Verdict
 from verifier.pages.frame import action
-from verifier.pages.uploaded import on_disk
 from verifier.queries import VerdictFilter
+from verifier.uploaded import on_disk
 
 RETRIED_AT_ONCE = 500
 

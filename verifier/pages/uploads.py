@@ -16,7 +16,7 @@ from cacb_site.web.forms import refusal_on
 from verifier import chores, lookup, queue, submissions
 from verifier.models import Campaign, Participant
 from verifier.pages.frame import form_page
-from verifier.pages.uploaded import in_form_words, on_disk
+from verifier.uploaded import in_form_words, on_disk
 
 NAMES_OFFERED = 1_000
 
