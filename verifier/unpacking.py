@@ -80,18 +80,22 @@ def unpacked(archive: Path, verifiers: Mapping[str, str | None], store: Store) -
         yield folder
 
 
-def _write(tree: Tree, store: Store, folder: Path) -> None:
+def write_tree(tree: Tree, store: Store, folder: Path) -> None:
     """No path of a tree lies below a link, so nothing is written through one."""
+    for name, entry in tree.items():
+        path, data = folder / name, store.get(entry.digest)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if entry.kind is Kind.LINK:
+            path.symlink_to(os.fsdecode(data))
+        else:
+            with path.open("xb") as file:
+                file.write(data)
+            path.chmod(0o755 if entry.executable else 0o644)
+
+
+def _write(tree: Tree, store: Store, folder: Path) -> None:
     try:
-        for name, entry in tree.items():
-            path, data = folder / name, store.get(entry.digest)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if entry.kind is Kind.LINK:
-                path.symlink_to(os.fsdecode(data))
-            else:
-                with path.open("xb") as file:
-                    file.write(data)
-                path.chmod(0o755 if entry.executable else 0o644)
+        write_tree(tree, store, folder)
     except (OSError, ValueError) as error:
         raise UserError(
             f"Cannot unpack {folder}: {getattr(error, 'strerror', error)}.",

@@ -11,7 +11,8 @@ from verifier.engine.errors import UserError
 from verifier.engine.evidence.tickets import TicketBody, write_ticket
 from verifier.engine.frozen import load_frozen
 from verifier.engine.store import Store
-from verifier.engine.tree import Kind, Tree
+from verifier.engine.tree import Tree
+from verifier.unpacking import write_tree
 
 
 def issue_workspace(
@@ -58,14 +59,7 @@ def _require_room(out: Path, ticket_file: Path) -> None:
 def _write_tree(tree: Tree, folder: Path, store: Store) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, entry in tree.items():
-            path, data = folder / name, store.get(entry.digest)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if entry.kind is Kind.LINK:
-                path.symlink_to(os.fsdecode(data))
-            else:
-                path.write_bytes(data)
-                path.chmod(0o755 if entry.executable else 0o644)
+        write_tree(tree, store, folder)
     except OSError as error:
         raise UserError(
             f"Cannot write {error.filename or folder}: {error.strerror}.",
