@@ -6,12 +6,13 @@ is first only if it brings such a ticket back, or takes the place of a voided fi
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Count, Q, QuerySet
 
-from verifier.models import Attempt, Campaign, Participant, Ticket
+from verifier.models import Attempt, Campaign, Participant, Ticket, Voiding
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,12 @@ class FirstRun:
             {task: n for (_, task), n in unreturned(campaign, participant).items()}
         )
         self._vacant: defaultdict[str, dict[str, str | None]] = defaultdict(dict)
+        self._heirs: dict[str, list[str]] = {}
         voided = firsts.filter(voiding__isnull=False, replacement=None).order_by("created_at")
         for task, attempt, ticket in voided.values_list("version_task__task_id", "id", "ticket"):
             self._vacant[task][attempt] = ticket
+        for task, places in self._vacant.items():
+            self._heirs[task] = _next_tickets(campaign, participant, task, places)
 
     def place(self, task_id: str, ticket: Ticket | None) -> Place:
         if task_id not in self._fixed:
@@ -42,7 +46,12 @@ class FirstRun:
         if ticket and not ticket.post_hoc and self._owed[task_id] and not own:
             self._owed[task_id] -= 1
             return Place(post_hoc=False)
-        if replaced := own or next(iter(vacant), None):
+        # Nobody gets to choose which of several tries fills a voided place.
+        if heirs := self._heirs.get(task_id):
+            entitled = ticket is not None and ticket.nonce in heirs
+        else:
+            entitled = ticket is None or own is not None
+        if entitled and (replaced := own or next(iter(vacant), None)):
             del vacant[replaced]
             return Place(post_hoc=False, replaces=replaced)
         return Place(post_hoc=True)
@@ -74,6 +83,21 @@ def unreturned(
         run__participant__in=tickets.values("participant"),
     )
     return dict(issued - _counted(returned, "run__participant"))
+
+
+def _next_tickets(
+    campaign: Campaign, participant: Participant, task_id: str, voided: Collection[str]
+) -> list[str]:
+    """The first tickets issued since these attempts were voided, one for each."""
+    since = min(Voiding.objects.filter(attempt__in=voided).values_list("created_at", flat=True))
+    tickets = Ticket.objects.filter(
+        version_task__version__campaign=campaign,
+        version_task__task_id=task_id,
+        participant=participant,
+        created_at__gte=since,
+        attempts=None,
+    )
+    return list(tickets.order_by("created_at").values_list("nonce", flat=True)[: len(voided)])
 
 
 def _firsts(campaign: Campaign) -> QuerySet[Attempt]:

@@ -120,3 +120,15 @@ def test_a_sibling_ticket_does_not_take_a_voided_place(cast):
     assert scores(cast) == {"first": 0.5}
     assert cast.return_ticket(cast.ticket()).attempt.replaces == paused.attempt
     assert scores(cast) == {"first": 1}
+
+
+def test_a_voided_place_cannot_be_filled_with_the_best_of_several_tickets(cast):
+    paused = cast.submit(identity="none")
+    before = cast.ticket()
+    verdicts.void(paused, "The host lost power.")
+    first, second = cast.ticket(), cast.ticket()
+
+    assert cast.return_ticket(before).attempt.post_hoc
+    assert cast.return_ticket(second).attempt.post_hoc
+    assert cast.return_ticket(first, WRONG).attempt.replaces == paused.attempt
+    assert scores(cast)["first"] == 0
