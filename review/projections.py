@@ -4,12 +4,11 @@ import hashlib
 import json
 from collections.abc import Iterable
 
-from verifier.eligible import Material, UserError, printable
-
 from review.blinding.masking import Vocabulary, vocabulary_of
 from review.blinding.projection import CONTEXT_LINES, Blinded, project, task_texts
 from review.models import Blinding, Sample
 from verifier import eligible
+from verifier.eligible import Material, UserError, printable
 
 SHORTEST_EXTRA_MASK = 2
 LONGEST_EXTRA_MASK = 200

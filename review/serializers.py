@@ -5,12 +5,12 @@ from typing import Any
 
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
-from verifier.eligible import printable
 
 from review.limits import LONGEST_MODEL_NAME, LONGEST_QUOTE, LONGEST_TEXT, MOST_COMMENTS
 from review.models import Sample
 from review.quotes import is_quoted
 from review.rubric import CRITERION_NAMES, HIGHEST, LOWEST, RECOMMENDATIONS, rubric_json
+from verifier.eligible import printable
 
 
 class Strict(serializers.Serializer[Any]):

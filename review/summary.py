@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from verifier.eligible import counted
-
 from cacb_site.statistics import wilson
 from review.agreement import (
     RECOMMENDATION_RANKS,
@@ -18,6 +16,7 @@ from review.agreement import (
 from review.models import Round
 from review.rubric import CRITERION_NAMES, HIGHEST, LOWEST, RECOMMENDATIONS, SCORES
 from review.survey import Standing, State, survey
+from verifier.eligible import counted
 
 Json = dict[str, Any]
 Judged = tuple[str, Sequence[Judgement]]  # a sample's task, and its reviews

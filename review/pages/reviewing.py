@@ -7,7 +7,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
-from verifier.eligible import UserError
 
 from cacb_site.accounts.roles import Role, allow, current_user
 from cacb_site.web.errors import error_response
@@ -18,6 +17,7 @@ from review.pages.forms import CANNOT_TELL, draft_of, review_of
 from review.pages.listing import listings
 from review.rubric import CRITERIA, MERGE, RECOMMENDATIONS, REJECT, REVISE, UNSURE
 from review.serializers import ReviewSerializer
+from verifier.eligible import UserError
 
 _KEYS = {MERGE: "m", REVISE: "v", REJECT: "r", UNSURE: "u"}
 

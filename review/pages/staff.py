@@ -10,7 +10,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
-from verifier.eligible import UserError, printable
 
 from cacb_site.accounts.roles import Role, allow, current_user
 from review import gate, projections
@@ -23,6 +22,7 @@ from review.rubric import CRITERION_NAMES
 from review.summary import summarise
 from review.survey import Standing, State, state_of, survey
 from verifier import eligible
+from verifier.eligible import UserError, printable
 
 PAGE_SIZE = 50
 
