@@ -40,11 +40,12 @@ def _is_loaded_code(module: object, filename: str) -> bool:
 def _type_name(error: BaseException) -> str:
     """The nearest class that a module defines: one made at run time can bear any name."""
     kinds: tuple[type, ...] = type(error).__mro__
-    return str(next()
-        kind.__name__
+    defined: type = next(
+        kind
         for kind in kinds
         if getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind
     )
+    return defined.__name__
 
 
 def _exceptions(error: BaseException | None) -> list[dict[str, Any]]:
