@@ -43,6 +43,9 @@ def pytest_configure(config):
     bootstrap.start(migrate=False)
     from django.conf import settings
 
+    # Left set, pytest-django would load the settings in xdist's workers before this function gave
+    # them homes of their own, and they would share one database.
+    del os.environ["DJANGO_SETTINGS_MODULE"]
     # The real hasher is slow on purpose.
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 
@@ -149,7 +152,8 @@ def cast(db, own_store, tmp_path):
 @pytest.fixture(scope="session")
 def test_data():
     """The folder of public benchmark files that CACB_TEST_DATA names."""
-    folder = os.environ.get("CACB_TEST_DATA")
-    if not folder or not Path(folder).is_dir():
+    beside = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("CACB_TEST_DATA") or beside)
+    if not folder.is_dir():
         pytest.skip("CACB_TEST_DATA does not name a folder of benchmark files")
-    return Path(folder)
+    return folder
