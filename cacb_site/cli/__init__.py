@@ -1,5 +1,6 @@
 """The `cacb` command. Each subcommand is imported only when it is asked for."""
 
+import gc
 import logging
 import sys
 from importlib import import_module
@@ -68,6 +69,9 @@ def cacb() -> None:
 
 def main() -> None:
     """Runs a subcommand. Exit status 1 is kept for a command's own answer, such as FAIL."""
+    # Loading Django makes many objects and no garbage. Searching them for some, as they load and
+    # again at exit, is a quarter of a short command's time.
+    gc.set_threshold(50_000)
     try:
         status = cacb.main(prog_name="cacb", standalone_mode=False)
     except click.ClickException as error:
@@ -82,4 +86,6 @@ def main() -> None:
     except Exception:
         logging.getLogger(__name__).exception("This is a bug in CACB, not a result.")
         status = EXIT_BUG
+    finally:
+        gc.freeze()
     sys.exit(status)

@@ -61,6 +61,8 @@ def verify(
         frozen = load_frozen(store, verifier)
         runtime = _require_verifier(frozen, store, allow_drift)
         findings = _examine(frozen, runtime, sealed, store, provenance)
+        if not findings.cases:  # no check has shown that the sandbox works, as the gate says
+            nurseries.give_back(nurseries.borrow(runtime, nurseries.Warmth.PLAIN))
     except UserError as fault:
         return paused(verifier, sealed, store, str(fault), provenance)
     except OSError as error:
@@ -93,9 +95,7 @@ def _require_verifier(frozen: FrozenTask, store: Store, allow_drift: bool) -> Ru
         )
     for digest in frozen.blobs():
         store.get(digest)
-    runtime = runtimes.locate(frozen.task, frozen.runtime, allow_drift=allow_drift)
-    nurseries.give_back(nurseries.borrow(runtime, nurseries.Warmth.PLAIN))
-    return runtime
+    return runtimes.locate(frozen.task, frozen.runtime, allow_drift=allow_drift)
 
 
 def _examine(
