@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +13,7 @@ from .proxies import Absent
 from .show import show, show_call
 
 _MOST_TEXT = 4000
+_PYTEST_HINT = re.compile(r"\s*Use -v to get more diff|, use '-vv' to show")  # nobody here can
 _LIMITS_BY_ERRNO = {errno.ENOSPC: "disk", errno.EAGAIN: "processes", errno.EMFILE: "files"}
 
 
@@ -74,7 +76,7 @@ def _finding(bridge: Bridge, error: BaseException | None) -> dict[str, Any]:
     message = _message(error)
     if isinstance(error, AssertionError) or not isinstance(error, Exception):
         summary = "Wrong answer."
-        evidence.append(("Message", message))
+        evidence.append(("Message", _PYTEST_HINT.sub("", message)))
     else:
         summary = f"The test could not use the answer: {_headline(error)}"
     if journal.object_type:
