@@ -34,6 +34,11 @@ def _time(record: logging.LogRecord) -> str:
     return datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
 
 
+def _is_refusal(record: logging.LogRecord) -> bool:
+    """Django attaches a traceback even to a request that it turned away, as if it had crashed."""
+    return getattr(record, "status_code", 500) < 500
+
+
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
@@ -44,7 +49,7 @@ class JsonFormatter(logging.Formatter):
             "process": record.process,
             "message": record.getMessage(),
         }
-        if record.exc_info:
+        if record.exc_info and not _is_refusal(record):
             line["traceback"] = self.formatException(record.exc_info)
         return json.dumps(line)
 
@@ -54,7 +59,7 @@ class TextFormatter(logging.Formatter):
         words = [_time(record), record.levelname, f"{record.name}:", record.getMessage()]
         words += (f"{name}={value}" for name, value in _fields(record).items())
         line = " ".join(words)
-        if record.exc_info:
+        if record.exc_info and not _is_refusal(record):
             line += "\n" + self.formatException(record.exc_info)
         # Indented, so that a name with a newline in it cannot pose as another log line.
         return printable(line).replace("\n", "\n  ")

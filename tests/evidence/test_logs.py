@@ -2,8 +2,10 @@ import json
 import logging
 
 import pytest
+from django.db import OperationalError, connection
 
 from cacb_site import logs
+from cacb_site.accounts.users import add_user
 from verifier.engine.errors import UserError
 
 NAME = "agent\n2026-01-01 ERROR made up\x1b[2J"
@@ -30,3 +32,27 @@ def test_a_bad_setting_is_named(name, monkeypatch):
     monkeypatch.setenv(name, "loud")
     with pytest.raises(UserError, match=name):
         logs.logging_config()
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(("host", "status"), [("localhost", 403), ("elsewhere.invalid", 400)])
+def test_a_refused_request_is_one_line(client, caplog, host, status):
+    client.force_login(add_user("someone", "reviewer"))
+    client.get("/users/", headers={"Host": host})
+    [record] = caplog.records
+    line = json.loads(logs.JsonFormatter().format(record))
+    assert line["status_code"] == status and "traceback" not in line
+    assert "\n" not in logs.TextFormatter().format(record)
+
+
+@pytest.mark.django_db
+def test_a_request_that_crashes_keeps_its_traceback(client, caplog):
+    def broken(*_):
+        raise OperationalError("disk I/O error")
+
+    client.force_login(add_user("someone", "staff"))
+    client.raise_request_exception = False
+    with connection.execute_wrapper(broken):
+        client.get("/users/")
+    for formatter in (logs.JsonFormatter(), logs.TextFormatter()):
+        assert "disk I/O error" in formatter.format(caplog.records[-1])
