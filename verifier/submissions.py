@@ -204,6 +204,8 @@ def _participants(
                 f"{request.name} names several participants: {_some(given)}.",
                 "Leave --participant out to get a run for each, or submit them apart.",
             )
+        if given and given != [chosen] and form is sources.Form.SAMPLES:
+            _add_alias(given[0], request)
         names = dict.fromkeys(named, chosen)
     elif not given and form is sources.Form.WORK:
         raise UserError("Nothing says who made this attempt.", "Name them with --participant.")
@@ -215,6 +217,17 @@ def _participants(
     for name in names.values():
         lookup.check_name(name, "participant")
     return names
+
+
+def _add_alias(model: str, request: _Request) -> None:
+    """The work may be signed with the name that the file gives, whatever staff call its author."""
+    if alias := sources.alias_for(model):
+        request.aliases = (*request.aliases, alias)
+    elif model not in request.aliases:
+        request.notices.append(
+            f"{request.name} calls the model {printable(model, 60)!r}. Blind review will not mask "
+            "that name, since ordinary code may use it."
+        )
 
 
 def _current_version(

@@ -2,31 +2,37 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import IO
 
 from verifier.engine import bounds
 from verifier.engine.errors import UserError
 from verifier.engine.frozen import load_frozen
-from verifier.engine.paths import Unusable, shown
-from verifier.engine.patterns import is_litter
+from verifier.engine.paths import Unusable, require_few, shown
 from verifier.engine.sealing.archives import is_archive, read_archive, with_mode_of
+from verifier.engine.sealing.members import Type
+from verifier.engine.sealing.tars import tar_members
+from verifier.engine.sealing.zips import is_zip, zip_members
 from verifier.engine.store import MemoryStore, StagingStore, Store
 from verifier.engine.tree import Entry, Kind, Tree, parents
+from verifier.sources import is_clutter, nests_of
 
 
 def archive_tree(archive: Path, store: Store) -> Tree:
     return _read(archive, store)[0]
 
 
-def _read(archive: Path, store: Store) -> tuple[Tree, set[str]]:
+def _read(archive: Path, store: Store) -> tuple[Tree, set[str], set[str]]:
+    """Its files, those of them that have no mode, and its folders."""
     remedy = "Pack the folder again, as a zip, tar or tar.gz file."
     try:
         with archive.open("rb") as file:
             if not is_archive(file.read(1024)):
                 raise Unusable("It is not an archive.")
             tree, modeless = read_archive(file, store)
+            folders = _folders(file) | tree.folders
         for path, entry in tree.items():
             if entry.size > bounds.FILE_BYTES:
                 raise Unusable(f"{shown(path)} is over {bounds.size_text(bounds.FILE_BYTES)}.")
@@ -34,15 +40,25 @@ def _read(archive: Path, store: Store) -> tuple[Tree, set[str]]:
         raise UserError(f"{archive.name}: {error}", remedy) from None
     except OSError as error:
         raise UserError(f"Cannot read {archive}: {error.strerror}.", remedy) from error
-    return tree, modeless
+    return tree, modeless, folders
+
+
+def _folders(file: IO[bytes]) -> set[str]:
+    """A tree has no empty folders, so they are read apart, from an archive that was checked."""
+    file.seek(0)
+    zipped = is_zip(file.read(4))
+    members = zip_members(file) if zipped else tar_members(file, bounds.SUBMITTED_BYTES)
+    named = {str(PurePosixPath(member.name)) for member in members if member.type is Type.FOLDER}
+    require_few(named)
+    return named.union(*map(parents, named)) - {"."}
 
 
 @contextmanager
-def as_folder(tree: Tree, store: Store, name: str) -> Iterator[Path]:
+def as_folder(tree: Tree, store: Store, name: str, folders: Iterable[str] = ()) -> Iterator[Path]:
     """The tree on disk for a while. Errors speak of `name`, not of the temporary folder."""
     with tempfile.TemporaryDirectory(prefix="cacb-unpacked-") as scratch:
         try:
-            _write(tree, store, Path(scratch))
+            _write(tree, store, Path(scratch), folders)
             yield Path(scratch)
         except UserError as error:
             problem, remedy = (
@@ -58,12 +74,15 @@ def unpacked(archive: Path, verifiers: Mapping[str, str | None], store: Store) -
     `verifiers` gives each task's verifier digest, or None for a task that was left out.
     """
     scratch = StagingStore(MemoryStore())
-    tree, modeless = _read(archive, scratch)
-    tops = [top for top in {path.partition("/")[0] for path in tree} if not is_litter(top)]
+    tree, modeless, folders = _read(archive, scratch)
+    tops = [top for top in (*tree, *folders) if "/" not in top and not is_clutter(top)]
     keep = {task.partition("/")[0] for task in verifiers}
-    if len(tops) == 1 and tops[0] in tree.folders and tops[0] not in keep:
+    if len(tops) == 1 and tops[0] not in tree and tops[0] not in keep:
         tree = tree.under(tops[0])
-        modeless = {path.removeprefix(f"{tops[0]}/") for path in modeless}
+        modeless, folders = _under(tops[0], modeless), _under(tops[0], folders)
+    # An agent that left its folder empty has still made an attempt, which must count against it.
+    holders = {"", *nests_of(verifiers)}
+    works = [folder for folder in folders if folder.rpartition("/")[0] in holders]
 
     def starting(path: str) -> Entry | None:
         for task in parents(path):
@@ -76,8 +95,12 @@ def unpacked(archive: Path, verifiers: Mapping[str, str | None], store: Store) -
         (path, with_mode_of(starting(path), entry) if path in modeless else entry)
         for path, entry in tree.items()
     )
-    with as_folder(tree, scratch, archive.name) as folder:
+    with as_folder(tree, scratch, archive.name, works) as folder:
         yield folder
+
+
+def _under(top: str, paths: Collection[str]) -> set[str]:
+    return {path.removeprefix(f"{top}/") for path in paths if path.startswith(f"{top}/")}
 
 
 def write_tree(tree: Tree, store: Store, folder: Path) -> None:
@@ -93,8 +116,10 @@ def write_tree(tree: Tree, store: Store, folder: Path) -> None:
             path.chmod(0o755 if entry.executable else 0o644)
 
 
-def _write(tree: Tree, store: Store, folder: Path) -> None:
+def _write(tree: Tree, store: Store, folder: Path, folders: Iterable[str]) -> None:
     try:
+        for name in folders:  # first, while there is no link to make one through
+            (folder / name).mkdir(parents=True, exist_ok=True)
         write_tree(tree, store, folder)
     except (OSError, ValueError) as error:
         raise UserError(

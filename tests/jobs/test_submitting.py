@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+import tarfile
 import zipfile
 
 import pytest
@@ -165,3 +166,69 @@ def test_a_zip_of_attempts_without_modes_keeps_the_starting_ones(cast, top):
 
     assert [change.path for change in verdict.result.changes] == ["calc.py"]
     assert verdict.outcome == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("model", "aliases"),
+    [
+        ("quillon-7b", ["quillon-7b"]),
+        ("/models/Quillon/", ["models/Quillon"]),
+        ("acme/final", ["acme final"]),
+        ("deep/" * 50 + "quillon", ["quillon"]),
+        *[(name, []) for name in ("gold", "None", "MyModel_v2", "runs/checkpoint-500", "m1", "re")],
+        *[(name, []) for name in ("q" * 300, "quil\0lon", "/")],
+    ],
+)
+def test_the_name_in_a_file_becomes_an_alias_unless_plain_code_may_use_it(cast, model, aliases):
+    path = cast.path("predictions.jsonl")
+    record = {"instance_id": "add", "model_name_or_path": model, "model_patch": ""}
+    path.write_text(json.dumps(record))
+
+    submitted = submissions.submit(cast.name, path, participant="agent-a")
+
+    assert Participant.objects.get().aliases == aliases
+    assert ("will not mask" in "".join(submitted.notices)) == (not aliases)
+
+
+def test_the_name_in_someone_elses_receipt_is_no_alias(cast):
+    work = cast.work()
+    cast.queue(work, "agent-a", task="add", receipt=cast.receipt(cast.ticket("quillon"), work))
+
+    assert Participant.objects.get(name="agent-a").aliases == []
+
+
+@pytest.mark.parametrize("top", ["", "attempts"])
+@pytest.mark.parametrize("form", ["zip", "gztar"])
+@pytest.mark.parametrize("others", [{}, {"add.patch": patch_to(RIGHT)}])
+def test_an_empty_folder_in_an_archive_fails_as_it_does_on_disk(cast, top, form, others):
+    parent = cast.path("parent")
+    source = write_files(parent / top, others)
+    (source / "more/add").mkdir(parents=True)
+    archive = cast.folder / shutil.make_archive(cast.path("all"), form, parent)
+
+    on_disk, packed = (cast.verify(cast.queue(path, declared=True)) for path in (source, archive))
+
+    assert outcomes(packed) == [("add", "PASS")] * len(others) + [("more/add", "FAIL")]
+    assert [v.result_digest for v in packed] == [v.result_digest for v in on_disk]
+
+
+def test_no_folder_of_an_archive_is_made_through_a_link(cast):
+    outside, source = write_files(cast.path("outside"), {}), cast.path("all.tar")
+    link, folder = tarfile.TarInfo("more"), tarfile.TarInfo("more/add")
+    link.type, link.linkname, folder.type = tarfile.SYMTYPE, str(outside), tarfile.DIRTYPE
+    with tarfile.open(source, "w") as archive:
+        archive.addfile(link)
+        archive.addfile(folder)
+
+    with pytest.raises(UserError, match=r"all\.tar"):
+        cast.queue(source, declared=True)
+
+    assert list(outside.iterdir()) == []
+
+
+def test_what_a_mac_adds_to_a_tar_of_attempts_is_passed_over(cast):
+    files = {"._all": "x", "all/._add.patch": "x", "all/add.patch": patch_to(RIGHT)}
+    parent = write_files(cast.path("parent"), files)
+    source = cast.folder / shutil.make_archive(cast.path("all"), "gztar", parent)
+
+    assert outcomes(cast.verify(cast.queue(source, declared=True))) == [("add", "PASS")]

@@ -8,8 +8,10 @@ from django.utils import timezone
 from review.gate import open_review
 from review.models import Sample
 from review.summary import for_report
+from tests.cast import patch_to
 from tests.review.studio import CAMPAIGN, NEXT, STAFF_PAGE, Studio, review_form
 from tests.tasks import RIGHT
+from verifier.submissions import submit
 from verifier.verdicts import verdict_json
 
 SIGNED_WORK = {
@@ -81,6 +83,15 @@ def test_an_alias_given_later_is_masked_before_the_next_reviewer_sees_it(studio,
     open_review(CAMPAIGN)
     studio.attempt("night-owl", {"calc.py": ""}, aliases=["tawny"])
     assert "+# by MASKED" in first.post(NEXT).json()["files"][0]["diff"]
+
+
+def test_the_name_in_a_predictions_file_is_masked_under_any_participant(studio, first, tmp_path):
+    patch = patch_to(RIGHT + "# by Quillon 7B\n")
+    record = {"instance_id": "add", "model_name_or_path": "acme/quillon-7b", "model_patch": patch}
+    (path := tmp_path / "predictions.jsonl").write_text(json.dumps(record))
+    studio.verify(submit(CAMPAIGN, path, participant="night-owl", declared=True).runs)
+    open_review(CAMPAIGN, allow_declared=True)
+    assert "+# by MASKED\n" in first.post(NEXT).json()["files"][0]["diff"]
 
 
 def held(studio):
