@@ -337,3 +337,38 @@ def test_a_table_of_inputs_names_the_one_that_failed(tmp_path):
     slow = judge("def add(a, b):\n    while a == 150: pass\n    return a + b").cases[0]
     assert (slow.status, evidence(slow)["Last call"]) == ("timeout", "add(150, 150)")
     assert "0.2 s" in slow.summary
+
+
+def test_an_argument_offers_more_than_the_reference_happened_to_use(tmp_path):
+    tests = """
+        import calc, collections, datetime, io, zoneinfo
+        def test_defaults():
+            assert calc.degree(collections.defaultdict(list, a=["b"]), "b") == 0
+            assert calc.tally("a")["b"] == 0
+        def test_fields():
+            assert calc.total(collections.namedtuple("Point", "x y")(1, 2)) == 3
+        def test_zones():
+            winter = datetime.datetime(2021, 3, 27, 12, tzinfo=zoneinfo.ZoneInfo("Europe/Berlin"))
+            assert calc.tomorrow(winter).utcoffset().seconds == 7200
+        def test_buffers():
+            calc.save(sink := io.BytesIO())
+            assert sink.getvalue() == b"ab"
+    """
+    reference = """
+        import collections, datetime, zoneinfo
+        degree = lambda graph, node: len(graph.get(node, []))
+        tally = collections.Counter
+        total = sum
+        tomorrow = lambda moment: moment + datetime.timedelta(1)
+        save = lambda sink: sink.write(b"ab")
+    """
+    verdict = Judge(tmp_path, solution={"calc.py": reference}, hidden={"test_a.py": tests})("""
+        import collections, datetime, sys
+        print("loaded on", sys.stdout.name)
+        degree = lambda graph, node: len(graph[node])
+        tally = lambda text: collections.defaultdict(int, {text: 1})
+        total = lambda point: point.x + point.y
+        tomorrow = lambda moment: moment + datetime.timedelta(1)
+        save = lambda sink: sink.write(memoryview(b"abc")[:2])
+    """)
+    assert verdict.outcome == "PASS", verdict.reason

@@ -65,6 +65,7 @@ def test_plain_data_arrives_with_its_types_and_values(value):
     [
         *(-0.0, float("nan"), [True, 1, 1.0], "\ud83d\ude00", "😀", {1: "a", "1": "b"}),
         *({"t": [1]}, collections.Counter("aab"), {"a": 1}.items(), slice(1, None), int, ...),
+        collections.defaultdict(list, a=[1]),
     ],
     ids=ascii,
 )

@@ -235,3 +235,20 @@ def test_evidence_never_gives_a_wrong_value_as_the_expected_one(tmp_path):
     cases = Judge(tmp_path, hidden={"test_a.py": tests})("add = lambda a, b: a - b").cases
     shown = [(evidence(case).get("Expected"), evidence(case).get("Compared")) for case in cases]
     assert shown == [("3", None), (None, None), ("'3\\n'", None)]
+
+
+def test_an_exceptions_own_class_keeps_its_errno_and_its_lists(tmp_path):
+    tests = """
+        import calc, pytest
+        def test_it():
+            with pytest.raises(OSError) as caught:
+                calc.load()
+            assert (caught.value.errno, caught.value.tried) == (2, ["a"])
+    """
+    solution = "def load():\n    error = OSError(2, 'no')\n    error.tried = ['a']\n    raise error"
+    verdict = Judge(tmp_path, solution={"calc.py": solution}, hidden={"test_a.py": tests})("""
+        class NotFound(OSError):
+            tried = property(lambda self: ["a"])
+        def load(): raise NotFound(2, "no")
+    """)
+    assert verdict.outcome == "PASS"

@@ -10,11 +10,12 @@ from __future__ import annotations
 import base64
 import datetime as dt
 import json
-import sys
 from array import array
-from collections import Counter, OrderedDict, deque
+from collections import Counter, OrderedDict, defaultdict, deque
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
+from importlib import import_module
 from itertools import chain, groupby
 from typing import Any, Callable
 
@@ -127,6 +128,14 @@ def _clock(moment: Any) -> list[Any]:
     return [moment.hour, moment.minute, moment.second, moment.microsecond, *_zone(moment)]
 
 
+def _defaulting(encoder: Encoder, mapping: defaultdict[Any, Any]) -> Any:
+    """A factory such as `list` crosses by name. Any other is code, and stays behind."""
+    factory = mapping.default_factory
+    if type(factory) is type and factory in _NAMED.values():
+        return {"defaultdict": [factory.__name__, encoder.pairs(mapping)]}
+    return {"d": encoder.pairs(mapping)}
+
+
 def _text(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
@@ -140,6 +149,7 @@ _WRITERS: dict[type, Callable[[Encoder, Any], Any]] = {
     frozenset: lambda e, v: {"frozenset": e.items(v)},
     Counter: lambda e, v: {"Counter": e.pairs(v)},
     OrderedDict: lambda e, v: {"OrderedDict": e.pairs(v)},
+    defaultdict: _defaulting,
     deque: lambda e, v: {"deque": [v.maxlen, e.items(v)]},
     _VIEWS[0]: lambda e, v: {"keys": e.items(v)},
     _VIEWS[1]: lambda e, v: {"values": e.items(v)},
@@ -193,9 +203,10 @@ def _mapping(body: list[Any]) -> dict[Any, Any]:
 def _moment(kind: Any, body: list[Any]) -> Any:
     *fields, fold, seconds, key = body
     zone: dt.tzinfo | None = None
-    if key is not None and "zoneinfo" in sys.modules:
-        zone = sys.modules["zoneinfo"].ZoneInfo(exactly(str, key))
-    elif seconds is not None:
+    if key is not None:
+        with suppress(ImportError, KeyError, ValueError):  # Python 3.8, or a zone of its own
+            zone = import_module("zoneinfo").ZoneInfo(exactly(str, key))
+    if zone is None and seconds is not None:
         zone = dt.timezone(dt.timedelta(seconds=exactly(float, seconds)))
     return kind(*_integers(fields), tzinfo=zone, fold=exactly(int, fold))
 
@@ -221,6 +232,7 @@ _FROM_LIST: dict[str, Callable[[list[Any]], Any]] = {
     "frozenset": frozenset,
     "Counter": lambda body: Counter(_mapping(body)),
     "OrderedDict": lambda body: OrderedDict(_mapping(body)),
+    "defaultdict": lambda body: defaultdict(_NAMED[body[0]], _mapping(exactly(list, body[1]))),
     "deque": _deque,
     "keys": lambda body: dict.fromkeys(body).keys(),
     "values": lambda body: dict(enumerate(body)).values(),

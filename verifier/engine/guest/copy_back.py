@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter, OrderedDict, deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from typing import Any
 
-MUTABLE = (list, dict, set, bytearray, deque, Counter, OrderedDict)
+MUTABLE = (list, dict, set, bytearray, deque, Counter, OrderedDict, defaultdict)
 
 
 def refill(ours: Any, theirs: Any) -> None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
+from collections import namedtuple
 from collections.abc import Coroutine, Iterator
+from functools import lru_cache
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any, Callable
 
@@ -47,6 +49,7 @@ class Exports:
             {
                 "yours": self._ours,
                 "lent": self._borrow,
+                "record": lambda body: _record_class(*body[:2])(*body[2]),
                 "error-class": self._borrow_class,
                 "error": lambda body: mirrors.mirror_error(*body),
             }
@@ -132,6 +135,12 @@ class Exports:
         bases = [self._class(base) for base in cls.__bases__ if base is not object]
         plain = issubclass(cls, codec.BASES)
         return {"class": [self.hold(cls), cls.__name__, bases, self._specials[cls], plain]}
+
+
+@lru_cache(maxsize=None)
+def _record_class(name: str, fields: tuple[str, ...]) -> Any:
+    """The class of a named tuple that a test passes."""
+    return namedtuple(mirrors.identifier(name), fields, rename=True)
 
 
 def _is_numpy_number(value: Any) -> bool:

@@ -40,7 +40,11 @@ class LentIterator(Lent):
 
 def _stream_class(base: type) -> type:
     def forwarded(name: str) -> Callable[..., Any]:
-        return lambda self, *args: self._ask("stream", self._ref, [name, *args], {})
+        def method(self: Lent, *args: Any) -> Any:
+            plain = [bytes(arg) if isinstance(arg, memoryview) else arg for arg in args]
+            return self._ask("stream", self._ref, [name, *plain], {})
+
+        return method
 
     members = {name: forwarded(name) for name in STREAM_METHODS}
     members["read1"] = members["read"]

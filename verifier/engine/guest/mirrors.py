@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from .cell import WORKSPACE
-from .codec import exactly
+from .codec import BASES, exactly
 
 # Raised by name, these would steer a test run or a loop instead of failing it.
 _RUNNERS = (
@@ -15,9 +15,9 @@ _RUNNERS = (
     *("__main__", __package__),
 )
 _LOOP_ENDS = (StopIteration, StopAsyncIteration)
-_SIMPLE = (type(None), int, float, str, bytes)
+_PLAIN = (type(None), *BASES)
 _TEXT = "_mirrored_text"
-_SLOTS = {ImportError: ("name",), OSError: ("filename",), SyntaxError: ("msg",)}
+_SLOTS = {ImportError: ("name",), OSError: ("errno", "strerror", "filename"), SyntaxError: ("msg",)}
 
 
 def is_error_class(value: Any) -> bool:
@@ -80,7 +80,7 @@ def _class_fields(error: BaseException) -> dict[str, Any]:
     for cls in type(error).__mro__:
         for name in list(vars(cls)) if from_workspace(cls.__module__) else ():
             with suppress(Exception):
-                if name[:1] != "_" and isinstance(value := getattr(error, name), _SIMPLE):
+                if name[:1] != "_" and isinstance(value := getattr(error, name), _PLAIN):
                     fields[name] = value
     return fields
 

@@ -14,6 +14,7 @@ _MOST_KEPT = 8 << 20  # for one call
 class _Tee(io.RawIOBase):
     def __init__(self, fd: int) -> None:
         self._fd = fd
+        self.name = "<stdout>" if fd == 1 else "<stderr>"
         self.kept = bytearray()
 
     def writable(self) -> bool:

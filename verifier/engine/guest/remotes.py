@@ -61,6 +61,9 @@ class Remotes:
             return {"yours": [value._cacb_instance]}
         if isinstance(value, (Proxy, HandleClass)):
             return {"yours": [value._cacb_ref]}
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            # Only this way: in a result, a field could stand in for a method of the tests' choice.
+            return {"record": self.encoder.items([type(value).__name__, value._fields, [*value]])}
         if isinstance(value, codec.BASES):
             return self.encoder.as_base(value)
         if mirrors.is_error_class(value):
