@@ -372,3 +372,33 @@ def test_an_argument_offers_more_than_the_reference_happened_to_use(tmp_path):
         save = lambda sink: sink.write(memoryview(b"abc")[:2])
     """)
     assert verdict.outcome == "PASS", verdict.reason
+
+
+def test_copying_back_reaches_the_inner_containers_that_a_test_holds(tmp_path):
+    tests = """
+        import calc, collections
+        def test_inner():
+            user = {"age": 1}
+            assert calc.older([user]) == [{"age": 2}] and user == {"age": 1}
+        def test_subclass():
+            user = collections.defaultdict(lambda: 0, age=1)
+            assert calc.older(users=(user,)) == [{"age": 2}] and user == {"age": 1}
+        def test_shares_nothing():
+            users = [{"age": 1}]
+            assert calc.older(users)[0] is not users[0]
+        def test_in_place():
+            grid = [top := [1, 2], low := [3, 4]]
+            calc.turn(grid)
+            assert grid == [[4, 3], [2, 1]] and grid[0] is low and top == [2, 1]
+    """
+    turn = "def turn(grid):\n    for row in (grid, *grid): row.reverse()\n"
+    right = turn + "older = lambda users: [{'age': user['age'] + 1} for user in users]"
+    check = {"kind": "pytest", "path": "hidden/test_a.py", "modules": ["calc"], "copy_back": True}
+    judge = Judge(
+        tmp_path, solution={"calc.py": right}, hidden={"test_a.py": tests}, checks=[check]
+    )
+    verdict = judge(
+        turn + "def older(users):\n    for user in users: user['age'] += 1\n    return [*users]"
+    )
+    assert passing(verdict) == ["test_in_place"]
+    assert evidence(verdict.cases[0])["Last call"] == "older([{'age': 1}])"

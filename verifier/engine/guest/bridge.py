@@ -23,6 +23,7 @@ from .wire import Channel, Garbled
 
 TRACEBACK = "_cacb_traceback"  # the attribute that marks an exception as the candidate's
 _BATCH = 128
+_TOO_DEEP = "The test passed a value that holds itself or nests too deeply."
 # Methods by which a test asks a string, list or set for a verdict on itself.
 _JUDGING = frozenset(
     [name for kind in (str, set, float) for name in dir(kind) if name.startswith("is")]
@@ -83,9 +84,7 @@ class Bridge:
             raise Sealed
         call = self.journal.last_call = Call(name, args, kwargs)
         # While learning, we look for mutation too, so that a refusal can name the setting.
-        if (self._copy_back or self.journal.learning) and any(
-            type(arg) in (*copy_back.MUTABLE, tuple) for arg in (*args, *kwargs.values())
-        ):
+        if self._copy_back or self.journal.learning:
             result = self._call_and_copy(call, target)
         else:
             result = self.request("call", target, list(args), kwargs)
@@ -149,22 +148,30 @@ class Bridge:
 
     def _call_and_copy(self, call: Call, target: Any) -> Any:
         __tracebackhide__ = True
-        reply = self.request("call_and_copy", target, list(call.args), call.kwargs)
         try:
-            returned, raised, args, kwargs = exactly(list, reply)
-            theirs = [*exactly(list, args), *exactly(dict, kwargs).values()]
-            result, same = exactly(list, returned) if raised is None else (None, [])
-            same = [call.args[exactly(int, place)] for place in exactly(list, same)]
-        except (Garbled, ValueError, IndexError) as error:
+            ours = copy_back.containers([*call.args, *call.kwargs.values()])
+        except RecursionError:
+            self._doom(_TOO_DEEP)
+        if not ours:
+            return self.request("call", target, list(call.args), call.kwargs)
+        with self._lock:
+            outer = self._remotes.arguments
+            self._remotes.arguments = ours if self._copy_back else []
+            try:
+                message = ("call_and_copy", target, list(call.args), call.kwargs, self._copy_back)
+                reply = self.request(*message)
+            finally:
+                self._remotes.arguments = outer
+        try:
+            result, raised, changes = exactly(list, reply)
+            if exactly(list, changes) and not self._copy_back:
+                self.journal.wanted("copy_back")
+            elif changes:
+                call.args, call.kwargs = copy_back.snapshot((call.args, call.kwargs))
+                for place, members in changes:
+                    copy_back.refill(ours[exactly(int, place)], exactly(list, members))
+        except (Garbled, ValueError, TypeError, IndexError) as error:
             self._lose(error)
-        ours = [*call.args, *call.kwargs.values()]
-        dumps = self._remotes.encoder.dumps
-        if self._copy_back:
-            call.args = tuple(map(_shallow_copy, call.args))  # the evidence shows what was passed
-            copy_back.refill(tuple(ours), tuple(theirs))
-            result = same[0] if same and type(same[0]) in copy_back.MUTABLE else result
-        elif dumps(ours) != dumps(theirs):
-            self.journal.wanted("copy_back")
         return result if raised is None else self._outcome("raised", raised)
 
     def _send(self, *message: Any) -> None:
@@ -177,7 +184,7 @@ class Bridge:
         except Unsendable as error:
             self._doom(f"The test passed a value of type {error}, which is not plain data.")
         except RecursionError:
-            self._doom("The test passed a value that holds itself or nests too deeply.")
+            self._doom(_TOO_DEEP)
         except OSError as error:
             self._lose(error)
 
@@ -269,10 +276,6 @@ def _deed(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "a value too large for the checker's memory"
     return str(error) if isinstance(error, Garbled) else "a malformed message"
-
-
-def _shallow_copy(value: Any) -> Any:
-    return value.copy() if type(value) in copy_back.MUTABLE else value
 
 
 def _sendable(error: Exception) -> Exception:

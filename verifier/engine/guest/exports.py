@@ -9,7 +9,7 @@ from functools import lru_cache
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any, Callable
 
-from . import codec, loans, mirrors
+from . import codec, copy_back, loans, mirrors
 
 _ROUTINES = (FunctionType, BuiltinFunctionType, MethodType)
 
@@ -28,6 +28,14 @@ class BaseData:
         self.target = target
 
 
+class Aliased:
+    """Marks a value in which `copies` of the test's arguments are to cross as the originals."""
+
+    def __init__(self, target: Any, copies: list[Any]) -> None:
+        self.target = target
+        self.copies = copies
+
+
 class Submodule:
     """Marks a module's attribute that is itself a module, at the strict level."""
 
@@ -40,7 +48,7 @@ class Exports:
         self._objects = objects
         self._subclasses = subclasses  # whether subclasses of plain types get handles
         self._ask = ask
-        self._held: dict[int, Any] = {}  # by id, which stays theirs while we hold them
+        self.held: dict[int, Any] = {}  # by id, which stays theirs while we hold them
         self._lent: dict[int, Any] = {}
         self._lent_classes: dict[type, int] = {}
         self._specials: dict[type, list[str]] = {}
@@ -56,14 +64,14 @@ class Exports:
         )
 
     def hold(self, value: Any) -> int:
-        self._held[id(value)] = value
+        self.held[id(value)] = value
         return id(value)
 
     def release(self, value: Any) -> None:
-        self._held.pop(id(value), None)
+        self.held.pop(id(value), None)
 
     def _ours(self, body: list[Any]) -> Any:
-        return self._held.get(body[0], iter(()))  # only a spent iterator is ever released
+        return self.held.get(body[0], iter(()))  # only a spent iterator is ever released
 
     def _borrow(self, body: list[Any]) -> Any:
         ref, kind = body
@@ -85,6 +93,8 @@ class Exports:
             return {"yours": [value._ref]}
         if kind is BaseData:
             return self.encoder.as_base(value.target)
+        if kind is Aliased:
+            return copy_back.Encoder(self._export, value.copies).encode(value.target)
         if kind is Callee:
             return {"function": [self.hold(value.target)]}
         if kind is Submodule:

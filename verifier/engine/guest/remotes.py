@@ -28,9 +28,11 @@ class Remotes:
         self._refs: dict[type, int] = {}  # of the exception classes that mirror the candidate's
         self._lent: dict[int, tuple[str, Any]] = {}
         self._numbers: dict[tuple[str, int], int] = {}
+        self.arguments: list[Any] = []  # the containers of the call that is being copied back
         self.encoder = codec.Encoder(self._export)
         readers: dict[str, Callable[[list[Any]], Any]] = {
             "yours": lambda body: self._lent[exactly(int, body[0])][1],
+            "argument": lambda body: self.arguments[exactly(int, body[0])],
             "opaque": self._opaque,
             "function": lambda body: self._once("function", body, Function, "function"),
             "iterator": lambda body: RemoteIterator(bridge, exactly(int, body[0]), "iterator"),

@@ -19,9 +19,9 @@ from importlib import import_module, invalidate_caches
 from types import ModuleType
 from typing import Any
 
-from . import codec, commands, mirrors
+from . import codec, commands, copy_back, mirrors
 from .cell import FIRST_CHANNEL, WORKSPACE
-from .exports import BaseData, Callee, Exports, Submodule
+from .exports import Aliased, BaseData, Callee, Exports, Submodule
 from .printing import Printing
 from .wire import Channel
 
@@ -137,14 +137,21 @@ class Stub:
     def _do_call(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         return function(*args, **kwargs)
 
-    def _do_call_and_copy(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
-        """The result or the exception, then the arguments as the call left them."""
+    def _do_call_and_copy(
+        self, function: Any, args: list[Any], kwargs: dict[str, Any], wanted: bool
+    ) -> Aliased:
+        """The result or the exception, then the changes; unless `wanted`, only whether any."""
+        copies = copy_back.containers([*args, *kwargs.values()], self._exports.held)
+        before = list(map(copy_back.members, copies))
+        result = raised = None
         try:
             result = function(*args, **kwargs)
         except Exception as error:
-            return [None, [error, _traceback(error), error.__dict__.get("_lent")], args, kwargs]
-        same = [at for at, arg in enumerate(args) if arg is result]
-        return [[result, same], None, args, kwargs]
+            raised = [error, _traceback(error), error.__dict__.get("_lent")]
+        changes = copy_back.changes(copies, before)
+        if not wanted:
+            return Aliased([result, raised, [True] if changes else []], [])
+        return Aliased([result, raised, changes], copies)
 
     def _do_next(self, iterator: Any) -> list[Any]:
         """The next item in a list, or an empty list."""
