@@ -177,3 +177,56 @@ def test_evidence_names_the_attribute_that_was_wrong(judge):
 def test_freezing_at_strict_names_the_setting_to_use(tmp_path):
     with pytest.raises(UserError, match="objects = true"):
         Judge(tmp_path, solution=SOLUTION, hidden={"test_calc.py": TESTS})
+
+
+def judge_of(folder, tests, solution):
+    return Judge(
+        folder, solution={"calc.py": solution}, hidden={"test_calc.py": tests}, checks=[CHECK]
+    )
+
+
+def test_a_subclass_of_a_plain_type_is_an_object_or_data_as_the_references_result_was(tmp_path):
+    tests = """
+        import calc, json
+        def test_records():
+            assert calc.parse("1").x == 1 and [point.x for point in calc.line(2)] == [0, 1]
+        def test_containers():
+            stack = calc.Stack()
+            stack.push(1)
+            assert stack.pop() == 1
+        def test_members():
+            assert calc.Colour.RED.name == "RED"
+        def test_callbacks():
+            assert calc.visit(lambda: calc.describe()["colour"]).x == "red"
+        def test_data():
+            assert json.dumps(calc.describe()) == '{"colour": "red", "at": [1]}'
+    """
+    reference = """
+        import dataclasses, enum
+        @dataclasses.dataclass
+        class Point:
+            x: int
+        class Stack:
+            def push(self, item): self.top = item
+            def pop(self): return self.top
+        class Colour(enum.Enum):
+            RED = "red"
+        parse = lambda text: Point(int(text))
+        line = lambda n: [Point(x) for x in range(n)]
+        visit = lambda callback: Point(callback())
+        describe = lambda: {"colour": "red", "at": [1]}
+    """
+    verdict = judge_of(tmp_path, tests, reference)("""
+        import enum, functools, typing
+        class Spot(typing.NamedTuple):
+            x: int
+        class Stack(list):
+            push = list.append
+        class Colour(str, enum.Enum):
+            RED = "red"
+        parse = functools.lru_cache(lambda text: Spot(int(text)))
+        line = lambda n: (Spot(x) for x in range(n))
+        visit = lambda callback: Spot(callback())
+        describe = lambda: {"colour": Colour.RED, "at": Spot(1)}
+    """)
+    assert verdict.outcome == "PASS", verdict.reason

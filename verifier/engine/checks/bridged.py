@@ -61,7 +61,6 @@ def _candidate_order(job: Job) -> Order:
         "path": job.pythonpath,
         "modules": job.check.modules,
         "objects": _objects(job),
-        "subclasses": job.frozen is None or "subclasses" in job.frozen.learned["allowed"],
     }
     return Order(job.runtime, job.budget, job.workspace, "stub", arguments, job.env)
 

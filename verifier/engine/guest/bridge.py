@@ -15,6 +15,7 @@ from typing import Any, Callable, NoReturn
 from . import copy_back
 from .cell import FIRST_CHANNEL
 from .codec import exactly
+from .handles import HandleClass
 from .journal import Call, Journal
 from .loans import STREAM_METHODS
 from .proxies import Function, ModuleName
@@ -51,6 +52,7 @@ class Bridge:
         self._channel = Channel(FIRST_CHANNEL + 1, arguments["most"])
         self._remotes = Remotes(self)
         self._lock = threading.RLock()
+        self._subclasses = False
         self._owed = 0  # replies to a batch that have not been read
         self._batch: deque[tuple[str, Any]] = deque()
         self._own_streams = (sys.stdout, sys.stderr)
@@ -59,8 +61,14 @@ class Bridge:
         __tracebackhide__ = True
         with self._lock:
             self._settle_batch()
-            self._send(*message)
-            return self._outcome(*self._reply())
+            outer = self._remotes.source  # this may be a callback's request, within another
+            if self.objects:
+                self._remotes.source = self._remotes.source_of(message)
+            try:
+                self._send(*message)
+                return self._outcome(*self._reply())
+            finally:
+                self._remotes.source = outer
 
     def get(self, target: Any, owner: str, name: str) -> Any:
         __tracebackhide__ = True
@@ -69,6 +77,8 @@ class Bridge:
         value = self.request("get", target, name)
         if type(value) is Function:
             object.__setattr__(value, "_cacb_name", f"{owner}.{name}".lstrip("."))
+        elif type(value) is HandleClass:
+            self._remotes.came_from(name, value)
         elif not isinstance(value, (type, ModuleType, ModuleName)):
             self.journal.last_call = Call(f"{owner}.{name}".lstrip("."))
             self.journal.last_call.returned = [value]
@@ -99,6 +109,7 @@ class Bridge:
         while batch := [list(args) for args in islice(remaining, _BATCH)]:
             with self._lock:
                 self._settle_batch()
+                self._remotes.source = self._remotes.source_of(("each", function))
                 self._send("each", function, batch, seconds)
                 replies = self._batch = deque()
                 self._owed = len(batch)
@@ -180,6 +191,8 @@ class Bridge:
         if self.lost:
             self._doom("")
         try:
+            if self.objects:
+                self._choose_handles()
             self._channel.send(self._remotes.encoder.dumps(list(message)))
         except Unsendable as error:
             self._doom(f"The test passed a value of type {error}, which is not plain data.")
@@ -187,6 +200,13 @@ class Bridge:
             self._doom(_TOO_DEEP)
         except OSError as error:
             self._lose(error)
+
+    def _choose_handles(self) -> None:
+        """Tells the other side whether a subclass of a plain type is now to cross as a handle."""
+        wanted = self.journal.learning or self._remotes.expects_object()
+        if wanted != self._subclasses:
+            self._subclasses = wanted
+            self._channel.send(self._remotes.encoder.dumps(["subclasses", wanted]))
 
     def _reply(self) -> tuple[str, Any]:
         """Serves the candidate's questions until it answers ours."""

@@ -44,9 +44,9 @@ class Submodule:
 
 
 class Exports:
-    def __init__(self, objects: bool, subclasses: bool, ask: Callable[..., Any]) -> None:
+    def __init__(self, objects: bool, ask: Callable[..., Any]) -> None:
         self._objects = objects
-        self._subclasses = subclasses  # whether subclasses of plain types get handles
+        self.subclasses = False  # whether those of plain types get handles; the checker says when
         self._ask = ask
         self.held: dict[int, Any] = {}  # by id, which stays theirs while we hold them
         self._lent: dict[int, Any] = {}
@@ -116,7 +116,7 @@ class Exports:
         return self._object(value)
 
     def _gets_a_handle(self, kind: type) -> bool:
-        return self._objects and self._subclasses and mirrors.from_workspace(kind.__module__)
+        return self.subclasses and mirrors.from_workspace(kind.__module__)
 
     def _object(self, value: Any) -> Any:
         if not self._objects:

@@ -28,15 +28,17 @@ class Remotes:
         self._refs: dict[type, int] = {}  # of the exception classes that mirror the candidate's
         self._lent: dict[int, tuple[str, Any]] = {}
         self._numbers: dict[tuple[str, int], int] = {}
+        self.source = ""  # the name by which the test came to what it is now asking for
+        self._sources: dict[int, str] = {}  # of each remote object
         self.arguments: list[Any] = []  # the containers of the call that is being copied back
         self.encoder = codec.Encoder(self._export)
         readers: dict[str, Callable[[list[Any]], Any]] = {
             "yours": lambda body: self._lent[exactly(int, body[0])][1],
             "argument": lambda body: self.arguments[exactly(int, body[0])],
             "opaque": self._opaque,
-            "function": lambda body: self._once("function", body, Function, "function"),
+            "function": self._function,
             "iterator": lambda body: RemoteIterator(bridge, exactly(int, body[0]), "iterator"),
-            "coroutine": lambda body: self._awaited(Proxy(bridge, exactly(int, body[0]), "")),
+            "coroutine": self._coroutine,
             "submodule": self._submodule,
             "error-class": self._error_class,
             "error": self._error,
@@ -58,11 +60,28 @@ class Remotes:
             raise Garbled("a request for something that it was not lent")
         return value
 
+    def source_of(self, message: tuple[Any, ...]) -> str:
+        """The attribute that a request reads, or else the one that led to what it works on."""
+        if message[0] == "get":
+            return str(message[2])
+        refs = (_ref(part) for part in message if isinstance(part, (Proxy, HandleClass)))
+        return self._sources.get(next(refs, 0), "")
+
+    def came_from(self, source: str, value: Any) -> Any:
+        self._sources[_ref(value)] = source
+        return value
+
+    def expects_object(self) -> bool:
+        """Whether the reference gave an object here.
+
+        If it did, a named tuple or a subclass of list must keep its attributes. If it gave plain
+        data, the test may need the real type, for `json.dumps` or `isinstance`.
+        """
+        return self._bridge.journal.allows(f"object from {self.source}")
+
     def _export(self, value: Any) -> Any:
-        if isinstance(value, Handle):
-            return {"yours": [value._cacb_instance]}
         if isinstance(value, (Proxy, HandleClass)):
-            return {"yours": [value._cacb_ref]}
+            return {"yours": [_ref(value)]}
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             # Only this way: in a result, a field could stand in for a method of the tests' choice.
             return {"record": self.encoder.items([type(value).__name__, value._fields, [*value]])}
@@ -101,6 +120,13 @@ class Remotes:
         truth = None if truth is None else exactly(bool, truth)
         return Opaque(self._bridge, exactly(int, ref), mirrors.identifier(name), truth)
 
+    def _function(self, body: list[Any]) -> Any:
+        return self.came_from(self.source, self._once("function", body, Function, "function"))
+
+    def _coroutine(self, body: list[Any]) -> Any:
+        coroutine = Proxy(self._bridge, exactly(int, body[0]), "")
+        return self._awaited(self.came_from(self.source, coroutine))
+
     async def _awaited(self, coroutine: Proxy) -> Any:
         return self._bridge.request("await", coroutine)
 
@@ -137,6 +163,10 @@ class Remotes:
     def _handle(self, body: list[Any]) -> Any:
         _, cls = body
         exactly(HandleClass, cls)
-        if cls._cacb_plain:
-            self._bridge.journal.allows("subclasses")
-        return self._once("handle", body, lambda _, ref: new_handle(cls, ref))
+        self.expects_object()  # which is how it is learned
+        handle = self._once("handle", body, lambda _, ref: new_handle(cls, ref))
+        return self.came_from(self.source, handle)
+
+
+def _ref(proxy: Any) -> int:
+    return int(proxy._cacb_instance if isinstance(proxy, Handle) else proxy._cacb_ref)

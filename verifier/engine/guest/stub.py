@@ -36,7 +36,7 @@ class Stub:
     def __init__(self, arguments: dict[str, Any]) -> None:
         self._channel = Channel(FIRST_CHANNEL + 1)
         self._objects = arguments["objects"]
-        self._exports = Exports(self._objects, arguments["subclasses"], self._ask)
+        self._exports = Exports(self._objects, self._ask)
         self._printing = Printing()
         self._pid = os.getpid()
         self._lock = threading.RLock()
@@ -56,6 +56,8 @@ class Stub:
                 raise rest[0]
             if verb == "each":
                 self._each(*rest)
+            elif verb == "subclasses":
+                self._exports.subclasses = rest[0]
             else:
                 self._answer(getattr(self, f"_do_{verb}"), rest)
 
