@@ -252,3 +252,16 @@ def test_an_exceptions_own_class_keeps_its_errno_and_its_lists(tmp_path):
         def load(): raise NotFound(2, "no")
     """)
     assert verdict.outcome == "PASS"
+
+
+def test_equal_objects_do_not_pass_for_distinct_ones(tmp_path):
+    tests = """
+        from calc import new_id
+        def test_two(): assert new_id() != new_id()
+        def test_many(): assert len({new_id() for _ in range(20)}) == 20
+    """
+    source = "import uuid\nnew_id = lambda: uuid.{}"
+    solution = {"calc.py": source.format("uuid4().hex")}
+    judge = Judge(tmp_path, solution=solution, hidden={"test_a.py": tests})
+    assert "pass" not in statuses(judge(source.format("UUID(int=0)"))).values()
+    assert judge(source.format("uuid4()")).outcome == "PASS"

@@ -230,3 +230,63 @@ def test_a_subclass_of_a_plain_type_is_an_object_or_data_as_the_references_resul
         describe = lambda: {"colour": Colour.RED, "at": Spot(1)}
     """)
     assert verdict.outcome == "PASS", verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("member", "failed"),
+    [
+        ("", set()),
+        ("def __eq__(s, o): return isinstance(o, Money) and s.cents == o.cents", set()),
+        ("def __eq__(s, o): return s.cents == o.cents", {"test_unequal", "test_not_equal"}),
+        ("def __eq__(s, o): return True", {"test_unequal", "test_not_equal"}),
+        ("def __eq__(s, o): return s.cents == o", {"test_unequal"}),
+        ("def __lt__(s, o): return s.cents < o", {"test_unordered"}),
+    ],
+)
+def test_an_object_that_mishandles_a_comparison_with_plain_data_fails(comparing, member, failed):
+    verdict = comparing(f"class Money:\n def __init__(s, c): s.cents = c\n {member}")
+    assert {name for name, status in statuses(verdict).items() if status != "pass"} == failed
+
+
+@pytest.fixture(scope="module")
+def comparing(tmp_path_factory):
+    tests = """
+        import pytest
+        from calc import Money
+        def test_unequal(): assert Money(5) != 5
+        def test_not_equal(): assert not Money(5) == "5"
+        def test_unordered():
+            with pytest.raises(TypeError):
+                Money(5) < 6
+    """
+    solution = "class Money:\n def __init__(self, cents): pass"
+    return judge_of(tmp_path_factory.mktemp("task"), tests, solution)
+
+
+def test_a_guess_at_equality_does_not_hand_over_the_expected_value(tmp_path):
+    tests = "import calc\ndef test_it(): assert (got := calc.Answer()) == 42 or got.value == 42"
+    verdict = judge_of(tmp_path, tests, "class Answer:\n value = 42")("""
+        class Answer:
+            def __eq__(self, other):
+                self.value = other
+                return False
+    """)
+    assert verdict.outcome == "FAIL"
+
+
+def test_either_method_serves_an_augmented_assignment(tmp_path):
+    tests = "import calc\ndef test_it():\n tally = calc.Tally()\n tally += 2\n assert tally.n == 2"
+    source = "class Tally:\n def __{}__(self, n):\n  self.n = n\n  return self"
+    assert judge_of(tmp_path, tests, source.format("iadd"))(source.format("add")).outcome == "PASS"
+
+
+def test_an_interrupt_that_never_reached_the_candidate_proves_nothing(tmp_path):
+    tests = """
+        import calc, pytest
+        def test_lets_it_through():
+            def interrupted(): raise KeyboardInterrupt
+            with pytest.raises(KeyboardInterrupt):
+                calc.retry(interrupted)
+    """
+    with pytest.raises(UserError, match="not an Exception"):
+        judge_of(tmp_path, tests, "def retry(action): action()")

@@ -162,7 +162,7 @@ class Bridge:
         try:
             ours = copy_back.containers([*call.args, *call.kwargs.values()])
         except RecursionError:
-            self._doom(_TOO_DEEP)
+            self.doom(_TOO_DEEP)
         if not ours:
             return self.request("call", target, list(call.args), call.kwargs)
         with self._lock:
@@ -189,15 +189,15 @@ class Bridge:
         if self.sealed:
             raise Sealed
         if self.lost:
-            self._doom("")
+            self.doom("")
         try:
             if self.objects:
                 self._choose_handles()
             self._channel.send(self._remotes.encoder.dumps(list(message)))
         except Unsendable as error:
-            self._doom(f"The test passed a value of type {error}, which is not plain data.")
+            self.doom(f"The test passed a value of type {error}, which is not plain data.")
         except RecursionError:
-            self._doom(_TOO_DEEP)
+            self.doom(_TOO_DEEP)
         except OSError as error:
             self._lose(error)
 
@@ -250,7 +250,7 @@ class Bridge:
         try:
             if kind == "ended":
                 deed, trace = [exactly(str, text) for text in exactly(list, body)]
-                self._doom(f"The candidate {deed[:200]}.", trace)
+                self.doom(f"The candidate {deed[:200]}.", trace)
             error, trace, lent = exactly(list, body)
             exactly(str, trace)
             if lent is not None:
@@ -284,9 +284,10 @@ class Bridge:
         self.lost = True
         gone = isinstance(error, (EOFError, OSError))
         # For a process that is gone, only the worker knows whether it exited or hit a limit.
-        self._doom("" if gone else f"The candidate broke the bridge by sending {_deed(error)}.")
+        self.doom("" if gone else f"The candidate broke the bridge by sending {_deed(error)}.")
 
-    def _doom(self, summary: str, trace: str = "") -> NoReturn:
+    def doom(self, summary: str, trace: str = "") -> NoReturn:
+        """Fails the case, whatever the test catches."""
         if self.journal.doom is None:
             self.journal.doom = (summary, [("Traceback", trace)] if trace else [])
         raise Doomed(summary) from None

@@ -134,7 +134,11 @@ class Exports:
             truth = bool(value)
         except Exception:
             truth = None
-        return {"opaque": [self.hold(value), type(value).__name__, truth]}
+        try:
+            digest = hash(value)
+        except Exception:
+            digest = None
+        return {"opaque": [self.hold(value), type(value).__name__, truth, digest]}
 
     def _class(self, cls: type) -> Any:
         if cls not in self._specials:

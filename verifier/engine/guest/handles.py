@@ -9,7 +9,7 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Any, Callable
 
-from .codec import exactly
+from .codec import BASES, exactly
 from .proxies import Proxy, is_private_to_tests
 
 if TYPE_CHECKING:
@@ -132,17 +132,36 @@ def _comparison(name: str) -> Callable[[Any, Any], Any]:
     def method(self: Any, other: Any) -> Any:
         if isinstance(other, Handle):
             return _bridge(self).request("apply", name, self, other)
-        return _local(name)(_data(self), other) if type(self)._cacb_plain else NotImplemented
+        if type(self)._cacb_plain:
+            return _local(name)(_data(self), other)
+        if other is None or isinstance(other, BASES):
+            _require_unrelated(name, self, other)
+        return NotImplemented
 
     return method
 
 
-def _arithmetic(name: str, reflected: bool) -> Callable[[Any, Any], Any]:
+def _require_unrelated(name: str, handle: Any, data: Any) -> None:
+    """Lets `money != 5` fail for an `__eq__` that crashes on it, or that accepts it.
+
+    The candidate is asked only what the reference was, and its answer can only count against it.
+    `==` may be one guess of several at the expected value, so it is asked about a stranger.
+    """
+    bridge = _bridge(handle)
+    if bridge.journal.allows(f"{name} {type(data).__name__}"):
+        answer = bridge.request("apply", name, handle, ... if name == "eq" else data)
+        if name not in ("eq", "ne") or answer is not (name == "ne"):
+            bridge.doom(
+                f"{label(handle)} claims to compare with plain data, which is not taken on trust."
+            )
+
+
+def _arithmetic(name: str, privilege: str, reflected: bool = False) -> Callable[[Any, Any], Any]:
     def method(self: Any, other: Any) -> Any:
         bridge, order = _bridge(self), -1 if reflected else 1
         # `result - expected` is how tolerance tests begin. The operand goes across only if the
         # reference's objects were given this operator too.
-        if isinstance(other, Handle) or bridge.journal.allows(f"r{name}" if reflected else name):
+        if isinstance(other, Handle) or bridge.journal.allows(privilege):
             return bridge.request("apply", name, *[self, other][::order])
         if type(self)._cacb_plain:
             return _local(name)(*[_data(self), other][::order])
@@ -177,9 +196,10 @@ def _call(self: Any, *args: Any, **kwargs: Any) -> Any:
 
 _SPECIALS: dict[str, Callable[..., Any]] = {
     **{f"__{name}__": _forwarded(name) for name in _FORWARDED},
-    **{f"__{name}__": _arithmetic(name, False) for name in _ARITHMETIC},
-    **{f"__r{name}__": _arithmetic(name, True) for name in _ARITHMETIC},
-    **{f"__i{name}__": _arithmetic(f"i{name}", False) for name in _ARITHMETIC if name != "divmod"},
+    **{f"__{name}__": _arithmetic(name, name) for name in _ARITHMETIC},
+    **{f"__r{name}__": _arithmetic(name, f"r{name}", True) for name in _ARITHMETIC},
+    # `+=` is met by `__add__` or by `__iadd__`, so the two share a privilege.
+    **{f"__i{name}__": _arithmetic(f"i{name}", name) for name in _ARITHMETIC if name != "divmod"},
     "__contains__": _contains,
     "__exit__": _exit,
     "__call__": _call,

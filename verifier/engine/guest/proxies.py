@@ -32,15 +32,25 @@ class Opaque(Proxy):
     could answer 0 to `assertAlmostEqual`.
     """
 
-    __slots__ = ("_truth",)
-    __hash__ = Proxy.__hash__
+    __slots__ = ("_digest", "_truth")
 
-    def __init__(self, bridge: Bridge, ref: int, name: str, truth: bool | None) -> None:
+    def __init__(
+        self, bridge: Bridge, ref: int, name: str, truth: bool | None, digest: int | None
+    ) -> None:
         super().__init__(bridge, ref, f"{name} object")
         self._truth = truth
+        self._digest = digest  # its hash, if it has one
 
     def __eq__(self, other: object) -> bool:
+        # To call two equal objects unequal would pass `new_id() != new_id()` for a constant.
+        if isinstance(other, Opaque) and self._digest == other._digest:
+            self._cacb_bridge.doom(f"The test compared two of {self!r}, which is not plain data.")
         return False
+
+    def __hash__(self) -> int:
+        if self._digest is None:
+            raise TypeError(f"{self!r} is unhashable")
+        return self._digest
 
     def __bool__(self) -> bool:
         if self._truth is None:
@@ -54,7 +64,7 @@ class ModuleName(Opaque):
     __slots__ = ("_cacb_module",)
 
     def __init__(self, bridge: Bridge, ref: int, module: str) -> None:
-        super().__init__(bridge, ref, "module", True)
+        super().__init__(bridge, ref, "module", True, ref)
         self._cacb_module = module
 
 

@@ -115,10 +115,11 @@ class Remotes:
         return self._known[key]
 
     def _opaque(self, body: list[Any]) -> Opaque:
-        ref, name, truth = body
+        ref, name, truth, digest = body
         self._bridge.journal.met_object(mirrors.identifier(name))
         truth = None if truth is None else exactly(bool, truth)
-        return Opaque(self._bridge, exactly(int, ref), mirrors.identifier(name), truth)
+        digest = None if digest is None else exactly(int, digest)
+        return Opaque(self._bridge, exactly(int, ref), mirrors.identifier(name), truth, digest)
 
     def _function(self, body: list[Any]) -> Any:
         return self.came_from(self.source, self._once("function", body, Function, "function"))
