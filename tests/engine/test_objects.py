@@ -290,3 +290,18 @@ def test_an_interrupt_that_never_reached_the_candidate_proves_nothing(tmp_path):
     """
     with pytest.raises(UserError, match="not an Exception"):
         judge_of(tmp_path, tests, "def retry(action): action()")
+
+
+def test_the_candidates_threads_may_call_back_between_requests(tmp_path):
+    tests = """
+        import calc
+        def test_it():
+            assert list(calc.mapped(lambda n: calc.double(n), range(200))) == [*range(0, 400, 2)]
+    """
+    double = "def double(n): return 2 * n\n"
+    threaded = (
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "def mapped(function, items):\n"
+        "    with ThreadPoolExecutor(4) as pool: yield from pool.map(function, items)"
+    )
+    assert judge_of(tmp_path, tests, double + "mapped = map")(double + threaded).outcome == "PASS"

@@ -39,7 +39,11 @@ class Stub:
         self._exports = Exports(self._objects, self._ask)
         self._printing = Printing()
         self._pid = os.getpid()
+        # Held but while a request is carried out, since only then does the checker take questions.
+        # A thread that has one in between waits for the next request.
         self._lock = threading.RLock()
+        self._lock.acquire()
+        self._questions = 0  # that await their answers
         self._loop: Any = None
 
     def serve(self) -> Any:
@@ -63,17 +67,30 @@ class Stub:
 
     def _ask(self, *question: Any) -> Any:
         with self._lock:
-            self._send("ask", list(question))
-            return self.serve()
+            self._questions += 1
+            try:
+                self._send("ask", list(question))
+                return self.serve()
+            finally:
+                self._questions -= 1
 
     def _send(self, kind: str, body: Any) -> None:
         if os.getpid() != self._pid:
             os._exit(0)  # a child that the candidate forked has come back into our loop
         self._channel.send(self._exports.encoder.dumps([kind, body, self._printing.take()]))
 
+    def _carry_out(self, action: Any, args: list[Any]) -> Any:
+        if self._questions:  # a callback's request, which must end before any other goes on
+            return action(*args)
+        self._lock.release()
+        try:
+            return action(*args)
+        finally:
+            self._lock.acquire()
+
     def _answer(self, action: Any, args: list[Any]) -> bool:
         try:
-            result = action(*args)
+            result = self._carry_out(action, args)
             try:
                 self._send("ok", result)
             except RecursionError:
