@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.engine.suite.project import (
@@ -9,7 +11,11 @@ from tests.engine.suite.project import (
     statuses,
     suite,
 )
+from verifier.engine.checks.suite.learning import reference_plan
+from verifier.engine.checks.suite.runner import run_suite
 from verifier.engine.result import Isolation, Outcome
+from verifier.engine.runtime import resolve
+from verifier.engine.tree import Tree, file_entry
 
 OLD_TESTS = """
 import unittest
@@ -205,3 +211,21 @@ def test_cases_that_finished_before_a_timeout_keep_their_results(tmp_path):
     result = judge(on_three("while True: pass"))
     assert result.outcome is Outcome.FAIL
     assert statuses(result) == ["pass", "timeout", "not-run"]
+
+
+def test_pytest_is_not_waited_for_once_every_result_is_in(judge):
+    task, store, names = judge.task, judge.store, judge.frozen.checks[0].cases
+    plan = reference_plan(task, task.checks[0], resolve(task), store)
+    stuck = FIXED + "import atexit, time\natexit.register(time.sleep, 3600)\n"
+    files = plan.files.overlay(Tree({"calc.py": file_entry(stuck.encode(), store)}))
+    ran = run_suite(replace(plan, files=files, wanted=names, last=names[-1]), store)
+    assert ran.hit is None
+    assert {name: ran.tally.reports[name].said for name in names} == dict.fromkeys(names, "passed")
+
+
+@pytest.mark.parametrize(("second", "status"), [("return 0", "fail"), ("os._exit(0)", "error")])
+def test_a_test_that_a_script_runs_twice_must_pass_both_times(tmp_path, second, status):
+    judge = suite(tmp_path, run=["sh", "-c", "pytest; AGAIN=1 pytest"])
+    result = judge("import os\n" + on_three(f"if 'AGAIN' in os.environ: {second}"))
+    assert result.outcome is Outcome.FAIL
+    assert statuses(result) == ["pass", status, "pass"]

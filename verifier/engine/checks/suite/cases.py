@@ -16,7 +16,13 @@ _STATUSES = {Said.PASSED: CaseStatus.PASS, Said.ERROR: CaseStatus.ERROR}
 def judge(names: Sequence[str], plan: Plan, ran: Ran, clean_teardown: bool) -> tuple[Case, ...]:
     """`clean_teardown` says that the reference tore down the planted test without an error."""
     cases = {case.id: case for case in _reported(names, plan, ran, clean_teardown)}
-    unexplained = [name for name, case in cases.items() if case.status is CaseStatus.NOT_RUN]
+    unexplained = [
+        name
+        for name, case in cases.items()
+        # A script may run a test again after it has passed.
+        if case.status is CaseStatus.NOT_RUN
+        or (case.status is CaseStatus.PASS and name == ran.tally.running)
+    ]
     unconfirmed = ran.events is not None and names[-1] not in ran.events.planted_after
     if unexplained:
         # The test that was running takes the blame, or else the first that never began.

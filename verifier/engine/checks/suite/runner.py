@@ -1,5 +1,6 @@
 """Runs a suite's command once, in a fresh sandbox, and gathers what it reports."""
 
+import re
 import secrets
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -22,6 +23,8 @@ from verifier.engine.store import Store
 from verifier.engine.task import Task
 from verifier.engine.tree import Tree
 
+_PYTEST_ITSELF = re.compile(r"(python3? -m )?pytest ")
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -40,7 +43,7 @@ class Ran:
     tally: Tally
     events: Events | None  # None for JUnit
     hit: LimitHit | None
-    status: int  # of the command, unless a limit ended it. It explains results and decides none
+    status: int  # of the command, if it ended by itself. It explains results and decides none
     output: str
 
 
@@ -56,7 +59,10 @@ def run_suite(plan: Plan, store: Store) -> Ran:
             while chunk := watch.read(cell, MB):
                 if events:
                     events.feed(chunk)
-            status = watch.exit_status(cell)
+                    if _is_settled(plan, events):
+                        break
+            else:
+                status = watch.exit_status(cell)
         except LimitHit as error:
             hit = error
             # What finished before the limit keeps its result. No writer is left by now.
@@ -64,6 +70,19 @@ def run_suite(plan: Plan, store: Store) -> Ran:
                 while events and (chunk := cell.channel.recv(MB)):
                     events.feed(chunk)
         return Ran(tally, events, hit, status, cell.printed())
+
+
+def _is_settled(plan: Plan, events: Events) -> bool:
+    """Whether all is known. Python is slow to exit after a large suite, or may never do so.
+
+    A script may run pytest again, and a missing result is explained by what is printed last.
+    """
+    return (
+        events.ended
+        and bool(_PYTEST_ITSELF.match(" ".join(plan.check.run[:3]) + " "))
+        and plan.last in events.planted_after
+        and all(name in events.tally.reports for name in plan.wanted or ())
+    )
 
 
 def _order(plan: Plan, events: Events | None) -> Order:
