@@ -12,9 +12,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name, canonicalize_version
-
 from verifier.engine.errors import UserError
 from verifier.engine.runtime.cache import cached
 from verifier.engine.runtime.interpreters import Interpreter
@@ -33,6 +30,9 @@ _LAUNCHER = re.compile(rb"#!/bin/sh\n'''exec' .*\n' '''\n|#!.*/python[\d.]*\n")
 
 def checked_requirement(text: str) -> str:
     """The requirement in its standard spelling, if it only names a package and its versions."""
+    # Slow to import, and not needed to find a runtime that is already built.
+    from packaging.requirements import InvalidRequirement, Requirement
+
     try:
         requirement = Requirement(text.strip())
     except InvalidRequirement:
@@ -136,6 +136,7 @@ def _checked(pins: Sequence[str]) -> tuple[str, ...]:
 
 def _confirm(folder: Path, pins: Sequence[str]) -> None:
     """An override in the user's uv settings could have changed what was installed."""
+    from packaging.utils import canonicalize_name, canonicalize_version
 
     def identity(name: str, version: str) -> tuple[str, str]:
         return canonicalize_name(name), canonicalize_version(version)
