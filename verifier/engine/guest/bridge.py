@@ -226,7 +226,8 @@ class Bridge:
             except Exception as error:
                 self._send("raised", _sendable(error), self._remotes.lend("error", error))
             except BaseException:
-                self.lost = True  # the candidate is left waiting in the middle of a call
+                # The candidate is left waiting in the middle of a call.
+                self.lost = self.journal.interrupted = True
                 raise
             else:
                 self._send("ok", answer)
