@@ -265,3 +265,18 @@ def test_equal_objects_do_not_pass_for_distinct_ones(tmp_path):
     judge = Judge(tmp_path, solution=solution, hidden={"test_a.py": tests})
     assert "pass" not in statuses(judge(source.format("UUID(int=0)"))).values()
     assert judge(source.format("uuid4()")).outcome == "PASS"
+
+
+def test_a_star_import_does_not_tell_the_candidate_the_references_names(tmp_path):
+    judge = Judge(
+        tmp_path,
+        solution={"calc.py": "def add(a, b): return a + b\ndef kahan_sum(): pass"},
+        public={"a.py": "from calc import *\nassert add(1, 2) == 3"},
+    )
+    (case,) = judge("""
+        def add(a, b): return 0
+        def __getattr__(name):
+            print("asked for", name)
+            raise AttributeError(name)
+    """).cases
+    assert (case.status, "kahan" in case.output + case.detail) == ("fail", False)

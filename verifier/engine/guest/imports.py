@@ -73,9 +73,11 @@ def _star(module: StubModule) -> list[str]:
             own = [each for each in own if not each.startswith(_RUNNER_NAMES)]
         bridge.journal.stars[name] = [own, libraries]
     own, libraries = bridge.journal.stars.get(name, ([], []))
-    present = bridge.checked(list, bridge.request("has", module._cacb_remote, own))
-    for place, each in enumerate(own):
-        if place >= len(present) or present[place] is not True:
+    # Asked for the reference's names one by one, a candidate could print them in a public case.
+    listed = bridge.checked(list, bridge.request("names", module._cacb_remote))
+    present = {each for each in listed if type(each) is str}
+    for each in own:
+        if each not in present:
             vars(module)[each] = Missing(name, each)
     libraries = [each for each in libraries if each not in own]
     for each in libraries:

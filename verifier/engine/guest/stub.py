@@ -142,8 +142,9 @@ class Stub:
             [n for n, v in values.items() if isinstance(v, ModuleType) and v.__name__ == n],
         ]
 
-    def _do_has(self, target: Any, names: list[str]) -> list[bool]:
-        return [hasattr(target, name) for name in names]
+    def _do_names(self, module: Any) -> list[str]:
+        lazy = [name for name in getattr(module, "__all__", ()) if hasattr(module, name)]
+        return [*vars(module), *lazy]
 
     def _do_get(self, target: Any, name: str) -> Any:
         value = getattr(target, name)
