@@ -70,4 +70,6 @@ def command(campaign: str, to_queue: bool, processes: int | None, as_json: bool)
             click.echo(printable(f"{change:<18}  {flip.after.id}  {flip.task}  {flip.participant}"))
         size = counted(sum(run.total for run in runs), "attempt")
         click.echo(f"Regraded {size} under version {version.number}: {len(flips):,} changed.")
-    sys.exit(0 if to_queue else exit_status(runs))
+    if status := 0 if to_queue else exit_status(runs):
+        say(f"Some attempts are PAUSED. `cacb report {campaign}` counts them; /queue/ says why.")
+    sys.exit(status)

@@ -160,3 +160,13 @@ def test_freeze_makes_a_new_home_and_says_what_it_did(tmp_path):
 
     assert cacb("freeze", "sums", task).stdout == "Froze sums: version 1, 1 task.\n"
     assert "no campaign named 'sum'" in cacb("submit", "sum", task, status=2).stderr
+
+
+def test_a_regrade_says_why_it_exits_3_when_nothing_changed(site):
+    site.cacb("submit", "sums", site.samples([RIGHT]), status=3)
+    site.cacb("freeze", "sums", write_task(site.folder / "reworded", instruction="Add them."))
+
+    done = site.cacb("regrade", "sums", status=3)
+
+    assert "0 changed" in done.stdout
+    assert "Some attempts are PAUSED" in done.stderr
