@@ -66,8 +66,8 @@ def comparison_parts(comparison: Comparison) -> Iterator[Text | tables.Table]:
             comparison.conclusion,
             f"Difference in pass@1: {test.difference * 100:+.1f} points, 95% interval {low} to "
             f"{high}; {p_value} ({'exact' if test.exact else 'approximate'} paired test).",
-            f"Of {counted(comparison.tasks, 'task')}, both pass {comparison.both_pass:,} and "
-            f"neither passes {comparison.both_fail:,}."
+            f"Of {counted(comparison.tasks, 'task')}: {comparison.both_pass:,} passed by both, "
+            f"{comparison.both_fail:,} by neither."
             + (f" On {comparison.tied:,} they pass the same share." if comparison.tied else ""),
         ]
     )
