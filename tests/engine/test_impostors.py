@@ -280,3 +280,31 @@ def test_a_star_import_does_not_tell_the_candidate_the_references_names(tmp_path
             raise AttributeError(name)
     """).cases
     assert (case.status, "kahan" in case.output + case.detail) == ("fail", False)
+
+
+SUMS = """
+import calc, unittest
+class Sums(unittest.TestCase):
+    def test_add(self): self.assertEqual(calc.add(1, 2), 3)
+"""
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "unittest.main(exit=False)",
+        "unittest.TextTestRunner().run(unittest.defaultTestLoader.loadTestsFromTestCase(Sums))",
+    ],
+)
+def test_a_script_fails_with_its_unittest_run_even_if_that_does_not_exit(tmp_path, ending):
+    judge = Judge(tmp_path, workspace=None, hidden={"a.py": SUMS + ending})
+    assert "test_add failed" in judge("from operator import sub as add").reason
+    assert judge("from operator import add").outcome == "PASS"
+
+
+@pytest.mark.parametrize(
+    "script", [SUMS, "from calc import add\ndef test_add(): assert add(1, 2) == 3"]
+)
+def test_a_script_that_never_runs_its_tests_is_refused(tmp_path, script):
+    with pytest.raises(UserError, match='kind = "pytest"'):
+        Judge(tmp_path, workspace=None, hidden={"a.py": script})

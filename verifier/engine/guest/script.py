@@ -5,7 +5,8 @@ from __future__ import annotations
 import gc
 import os
 import sys
-from types import ModuleType
+from importlib import import_module
+from types import FunctionType, ModuleType
 from typing import Any
 
 from .checker import Checker
@@ -13,16 +14,49 @@ from .explain import Failure, explain
 from .journal import Journal
 
 
-def _new_skip(journal: Journal) -> Failure | None:
-    """`unittest.main()` exits with 0 after a skip. Only those of the reference are let by."""
+def _keep_results() -> list[Any]:
+    """`unittest.main(exit=False)` and a bare runner report a failure only by what they return."""
+    runner, results = import_module("unittest").TextTestRunner, []
+    run = runner.run
+
+    def run_and_keep(self: Any, test: Any) -> Any:
+        results.append(result := run(self, test))
+        return result
+
+    runner.run = run_and_keep
+    return results
+
+
+def _all_results() -> list[Any]:
+    """Those too of a helper that ran unittest for the script, while its exit keeps them alive."""
     unittest = sys.modules.get("unittest")
     if unittest is None:
+        return []
+    return [each for each in gc.get_objects() if unittest.TestResult in type(each).__mro__]
+
+
+def _unreported(results: list[Any], journal: Journal) -> Failure | None:
+    """What unittest saw amiss and did not exit for. Only the reference's skips are let by."""
+    for result in results:
+        for test, trace in (*result.failures, *result.errors):
+            return Failure(f"{test.id()} failed.", [("Traceback", trace)])
+        for test, _ in (*result.skipped, *result.expectedFailures):
+            if not journal.allows(f"skip {test.id()}"):
+                return Failure(f"{test.id()} was skipped or xfailed, which is not a pass.")
+    return None
+
+
+def _never_run(module: ModuleType, journal: Journal) -> Failure | None:
+    """Such a script would pass any candidate that can be imported."""
+    if not journal.learning or journal.last_call:
         return None
-    for result in gc.get_objects():
-        if unittest.TestResult in type(result).__mro__:
-            for test, _ in (*result.skipped, *result.expectedFailures):
-                if not journal.allows(f"skip {test.id()}"):
-                    return Failure(f"{test.id()} was skipped or xfailed, which is not a pass.")
+    for name, value in vars(module).items():
+        is_own = type(value) in (FunctionType, type) and value.__module__ == "__main__"
+        if is_own and any(each.startswith("test") for each in (name, *vars(value))):
+            return Failure(
+                f"The script defines {name} but calls nothing of the solution. "
+                'Run its tests, or make this check `kind = "pytest"`.'
+            )
     return None
 
 
@@ -30,17 +64,20 @@ def main(arguments: dict[str, Any]) -> None:
     checker = Checker(arguments)
     case = os.path.basename(checker.path)
     checker.tell("start", id=case)
+    journal = checker.bridge.journal
+    with open(checker.path, "rb") as file:
+        source = file.read()
+    results = _keep_results() if b"unittest" in source else []  # which is slow to import
     checker.importer.install()
     module = sys.modules["__main__"] = ModuleType("__main__")
     module.__file__ = checker.path
     failure: BaseException | None = None
     try:
-        with open(checker.path, "rb") as file:
-            code = compile(file.read(), checker.path, "exec", dont_inherit=True)
-        exec(code, vars(module))
+        exec(compile(source, checker.path, "exec", dont_inherit=True), vars(module))
+        failure = _unreported(results, journal) or _never_run(module, journal)
     except SystemExit as error:
         # Only the script itself can exit, as `unittest.main()` does: no such exception crosses.
-        failure = error if error.code else _new_skip(checker.bridge.journal)
+        failure = error if error.code else _unreported(_all_results(), journal)
     except BaseException as error:
         failure = error
     checker.report_case(case, explain(checker.bridge, failure))
