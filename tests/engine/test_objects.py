@@ -305,3 +305,15 @@ def test_the_candidates_threads_may_call_back_between_requests(tmp_path):
         "    with ThreadPoolExecutor(4) as pool: yield from pool.map(function, items)"
     )
     assert judge_of(tmp_path, tests, double + "mapped = map")(double + threaded).outcome == "PASS"
+
+
+def test_a_context_manager_that_swallows_what_it_should_let_through_fails(tmp_path):
+    tests = """
+        import calc, pytest
+        def test_it():
+            with pytest.raises(ValueError), calc.Timer():
+                raise ValueError
+    """
+    source = "class Timer:\n def __enter__(self): pass\n def __exit__(self, *error): return {}"
+    verdict = judge_of(tmp_path, tests, source.format(False))(source.format(True))
+    assert "swallowed the ValueError" in verdict.reason

@@ -187,7 +187,11 @@ def _exit(self: Any, kind: Any, error: Any, trace: Any) -> bool:
     # A failed assertion is neither shown to the candidate nor swallowed by it.
     details = (kind, error, None) if shown else (None, None, None)
     swallow = _bridge(self).request("special", self, "__exit__", *details)
-    return shown and bool(swallow) and _bridge(self).journal.allows("swallow")
+    swallowed = shown and bool(swallow)
+    if swallowed and not _bridge(self).journal.allows("swallow"):
+        # To raise it after all would pass the test that it must not be swallowed.
+        _bridge(self).doom(f"{label(self)} swallowed the {kind.__name__} of its `with` block.")
+    return swallowed
 
 
 def _call(self: Any, *args: Any, **kwargs: Any) -> Any:
