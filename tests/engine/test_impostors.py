@@ -308,3 +308,25 @@ def test_a_script_fails_with_its_unittest_run_even_if_that_does_not_exit(tmp_pat
 def test_a_script_that_never_runs_its_tests_is_refused(tmp_path, script):
     with pytest.raises(UserError, match='kind = "pytest"'):
         Judge(tmp_path, workspace=None, hidden={"a.py": script})
+
+
+def test_an_object_shows_its_own_text_in_a_result_and_in_an_exception(tmp_path):
+    tests = """
+        import calc, pytest, urllib.error
+        def test_masked(): assert "swordfish" not in str([calc.account("swordfish")])
+        def test_named():
+            with pytest.raises(OSError, match="a/b"):
+                calc.load("a/b")
+    """
+    source = (
+        "import os, pathlib, types, urllib.error\naccount = lambda word: {}\ndef load(path): {}"
+    )
+    solution = {"calc.py": source.format("{}", "open(path)")}
+    judge = Judge(tmp_path, solution=solution, hidden={"test_a.py": tests})
+    for deed in (
+        "raise FileNotFoundError(pathlib.Path(path))",
+        "os.rename('x', path)",
+        "raise urllib.error.HTTPError('x', 404, path, None, None)",
+    ):
+        verdict = judge(source.format("types.SimpleNamespace(word=word)", deed))
+        assert statuses(verdict) == {"test_masked": "fail", "test_named": "pass"}, deed

@@ -17,7 +17,11 @@ _RUNNERS = (
 _LOOP_ENDS = (StopIteration, StopAsyncIteration)
 _PLAIN = (type(None), *BASES)
 _TEXT = "_mirrored_text"
-_SLOTS = {ImportError: ("name",), OSError: ("errno", "strerror", "filename"), SyntaxError: ("msg",)}
+_SLOTS = {
+    ImportError: ("name",),
+    OSError: ("errno", "strerror", "filename", "filename2"),
+    SyntaxError: ("msg",),
+}
 
 
 def is_error_class(value: Any) -> bool:
@@ -110,7 +114,7 @@ def mirror_error(cls: Any, args: Any, fields: Any, text: Any) -> Exception:
         error.args = tuple(args)
     for name, value in exactly(dict, fields).items():
         # An OSError prints its `filename` once it is set, even to None.
-        unset = value is None and hasattr(error, exactly(str, name))
+        unset = value is None and hasattr(type(error), exactly(str, name))
         if not exactly(str, name).startswith("_") and not unset:
             with suppress(Exception):
                 setattr(error, name, value)

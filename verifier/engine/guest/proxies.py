@@ -26,13 +26,13 @@ class Proxy:
 
 
 class Opaque(Proxy):
-    """An object returned at the strict level. It has a truth value, and equals nothing.
+    """An object returned at the strict level. It has a truth value and text, and equals nothing.
 
     It supports no operator either: a forwarded `__sub__` would be handed the expected value, and
     could answer 0 to `assertAlmostEqual`.
     """
 
-    __slots__ = ("_digest", "_truth")
+    __slots__ = ("_digest", "_texts", "_truth")
 
     def __init__(
         self, bridge: Bridge, ref: int, name: str, truth: bool | None, digest: int | None
@@ -40,21 +40,36 @@ class Opaque(Proxy):
         super().__init__(bridge, ref, f"{name} object")
         self._truth = truth
         self._digest = digest  # its hash, if it has one
+        self._texts: dict[str, str] = {}
+
+    def _text(self, form: str) -> str:
+        """Asked for once, so that it cannot try one answer after another."""
+        if form not in self._texts:
+            bridge = self._cacb_bridge
+            self._texts[form] = bridge.checked(str, bridge.request("apply", form, self))
+        return self._texts[form]
+
+    def __str__(self) -> str:
+        return self._text("str")
+
+    def __repr__(self) -> str:
+        return self._text("repr")
 
     def __eq__(self, other: object) -> bool:
         # To call two equal objects unequal would pass `new_id() != new_id()` for a constant.
         if isinstance(other, Opaque) and self._digest == other._digest:
-            self._cacb_bridge.doom(f"The test compared two of {self!r}, which is not plain data.")
+            summary = f"The test compared two of <{self._cacb_name}>, which is not plain data."
+            self._cacb_bridge.doom(summary)
         return False
 
     def __hash__(self) -> int:
         if self._digest is None:
-            raise TypeError(f"{self!r} is unhashable")
+            raise TypeError(f"<{self._cacb_name}> is unhashable")
         return self._digest
 
     def __bool__(self) -> bool:
         if self._truth is None:
-            raise TypeError(f"{self!r} has no truth value")
+            raise TypeError(f"<{self._cacb_name}> has no truth value")
         return self._truth
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from .handles import Handle, label
 from .journal import Call
+from .proxies import Opaque, Proxy
 
 _MOST = 1200
 
@@ -28,6 +29,8 @@ class _Brief(reprlib.Repr):
             return "..."
         if isinstance(x, Handle):
             return label(x)
+        if isinstance(x, Opaque):
+            return Proxy.__repr__(x)
         if type(x) is int and x.bit_length() > 10_000:
             return f"<an integer of {x.bit_length():,} bits>"
         # The parent finds its method by the type's name, which a mirrored class could borrow.
