@@ -43,7 +43,6 @@ def verdict_json(
         "participant": attempt.run.participant.name,
         "supersedes": verdict.supersedes_id,
         "withdrawn": attempt.standing.withdrawn,
-        "voided": attempt.standing.voided,
         "eligible": is_eligible(verdict, allowing_declared),
         "post_hoc": attempt.post_hoc,
     }

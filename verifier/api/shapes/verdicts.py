@@ -57,7 +57,6 @@ class Verdict(Shape):
     participant = text()
     supersedes = text(allow_null=True)
     withdrawn = flag("Today's state: the attempt counts as REJECTED.")
-    voided = flag("Today's state.")
     outcome = one_of(Outcome)
     reason = text()
     cause = one_of(CAUSE_LABELS, allow_null=True)
