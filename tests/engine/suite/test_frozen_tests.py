@@ -79,13 +79,45 @@ def test_tests_that_only_the_solution_brings_are_left_out(tmp_path):
     assert "tests/test_new.py" in notes(judge.frozen)
 
 
+@pytest.mark.parametrize(
+    ("tests", "helpers"), [("Tests", "Tests"), ("unit_tests",) * 2, ("tests/sum_tests", "tests")]
+)
+def test_helpers_are_frozen_in_a_tests_folder_of_another_name(tmp_path, tests, helpers):
+    judge = suite(
+        tmp_path,
+        hidden={f"{tests}/test_calc.py": WITH_HELPER},
+        workspace={f"{helpers}/helpers.py": HELPER},
+        task={"runtime": {"pythonpath": [".", helpers]}},
+    )
+    assert judge({f"{helpers}/helpers.py": LAX_HELPER}).outcome is Outcome.FAIL
+
+
+@pytest.mark.parametrize("data", ["__snapshots__/test_a.ambr", "testdata/six", "test_a.py.snap"])
+def test_a_snapshot_beside_a_test_cannot_be_updated(tmp_path, data):
+    test = f"import calc\ndef test_it():\n    assert str(calc.double(3)) == open({data!r}).read()\n"
+    judge = suite(tmp_path, hidden={"test_a.py": test}, workspace={data: "6"})
+    result = judge({data: "5"})
+    assert result.outcome is Outcome.FAIL
+    assert data in notes(result)
+
+
+@pytest.mark.parametrize(
+    ("path", "check"),
+    [("tests/six.txt", {}), ("sums_test.py", {"run": ["python", "check.py"], "junit": "out"})],
+)
+def test_freezing_names_test_material_that_the_solution_keeps_from_freezing(tmp_path, path, check):
+    workspace = {"check.py": RUNNER, path: "5"}
+    judge = suite(tmp_path, workspace=workspace, solution={path: "6"}, **check)
+    assert f"The solution changes {path}" in notes(judge.frozen)
+
+
 def test_another_runners_script_and_tests_cannot_be_rewritten(tmp_path):
     runner = RUNNER.replace("== 6", "== __import__('sums_test').SIX")
     judge = suite(
         tmp_path,
         hidden={"unused.txt": ""},
         workspace={"check.py": runner, "sums_test.py": "SIX = 6\n"},
-        run=["python", "check.py"],
+        run=["python", "-W", "error", "check.py"],
         junit="out",
     )
     assert judge({"check.py": RUNNER.replace("== 6", "== 5")}).outcome is Outcome.FAIL

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.engine.suite.project import BUGGY, FIXED, notes, statuses, suite
@@ -22,6 +24,7 @@ RUNNER = """
             file.write(f"<testsuite>{body}</testsuite>")
     raise SystemExit(1)
 """
+NODE_TEST = "const n = %s; require('node:test')('works', () => require('assert').equal(n, 1))"
 ALL_PASS = (
     '<testsuite><testcase classname="calc" name="doubles"/>'
     '<testcase classname="calc" name="halves evenly"/></testsuite>'
@@ -49,6 +52,32 @@ def test_a_test_that_is_listed_twice_must_pass_both_times(judge):
     result = judge(BUGGY)
     assert statuses(result) == ["fail", "pass"]
     assert result.cases[0].detail == "wrong sum\nTraceback: at line 3"
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    """Node calls every test's class `test`, so these two have one id."""
+    if not os.path.exists("/usr/bin/node"):
+        pytest.skip("Node is not installed")
+    return suite(
+        tmp_path_factory.mktemp("node"),
+        workspace={"a.js": "exports.n = 0", "b.js": "exports.n = 1"},
+        solution={"a.js": "exports.n = 1"},
+        hidden={f"test/{name}.js": NODE_TEST % f"require('../{name}').n" for name in "ab"},
+        run=["node", "--test", "--test-reporter=junit", "--test-reporter-destination=out.xml"],
+        junit="out.xml",
+    )
+
+
+def test_a_test_that_never_ran_cannot_hide_behind_another_of_its_name(node):
+    result = node({"a.js": "exports.n = (("})
+    assert result.outcome is Outcome.FAIL
+    assert "1 of the 2 results" in result.cases[0].summary
+
+
+def test_a_candidates_own_test_neither_stands_in_for_a_frozen_one_nor_spoils_it(node):
+    assert node({"a.js": "((", "my.test.js": NODE_TEST % 1}).outcome is Outcome.FAIL
+    assert node({"a.js": "exports.n = 1", "test-fix.js": NODE_TEST % 2}).outcome is Outcome.PASS
 
 
 def test_a_report_that_came_with_the_workspace_is_not_a_result(judge):
@@ -125,3 +154,10 @@ def test_encodings_and_raw_output_do_not_spoil_a_report(xml):
 def test_a_hostile_report_is_refused(xml):
     with pytest.raises(ValueError):
         said(xml)
+
+
+@pytest.mark.parametrize("printed", ["\uffff", "&#x1B;", "&#x0000;", "&#xFFFE;", "&#65535;"])
+def test_a_character_that_xml_forbids_is_mended_in_any_spelling(printed):
+    tally = Tally(None)
+    read_junit(f'<testcase name="a"><system-out>{printed}</system-out></testcase>'.encode(), tally)
+    assert tally.reports["a"].said == "passed"

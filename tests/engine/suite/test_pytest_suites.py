@@ -223,9 +223,11 @@ def test_pytest_is_not_waited_for_once_every_result_is_in(judge):
     assert {name: ran.tally.reports[name].said for name in names} == dict.fromkeys(names, "passed")
 
 
-@pytest.mark.parametrize(("second", "status"), [("return 0", "fail"), ("os._exit(0)", "error")])
-def test_a_test_that_a_script_runs_twice_must_pass_both_times(tmp_path, second, status):
+@pytest.mark.parametrize(
+    ("second", "rest"), [("return 0", ["fail", "pass"]), ("os._exit(0)", ["error", "not-run"])]
+)
+def test_a_test_that_a_script_runs_twice_must_pass_both_times(tmp_path, second, rest):
     judge = suite(tmp_path, run=["sh", "-c", "pytest; AGAIN=1 pytest"])
     result = judge("import os\n" + on_three(f"if 'AGAIN' in os.environ: {second}"))
     assert result.outcome is Outcome.FAIL
-    assert statuses(result) == ["pass", status, "pass"]
+    assert statuses(result) == ["pass", *rest]

@@ -32,7 +32,17 @@ def run(job: CheckJob[SuiteCheck]) -> CheckRun:
     names, learned = job.frozen.cases, Learned.from_record(job.frozen.learned)
     files, notes = stage(task, job.workspace, task.files.under(check.path), learned.guarded, store)
     wanted = {*names, *learned.others}
-    plan = Plan(task, check, job.runtime, job.budget, files, wanted, names[-1], learned.skips)
+    plan = Plan(
+        task,
+        check,
+        job.runtime,
+        job.budget,
+        files,
+        wanted,
+        names[-1],
+        learned.skips,
+        learned.repeats,
+    )
     ran = run_suite(plan, store)
     cases = judge(names, plan, ran, learned.clean_teardown)
     return CheckRun(cases, notes=(*notes, *_notes(plan, ran, learned)))

@@ -54,6 +54,12 @@ def _reported(names: Sequence[str], plan: Plan, ran: Ran, clean_teardown: bool) 
     for name in names:
         case = Case(plan.check.path, name, plan.check.visibility, CaseStatus.NOT_RUN)
         report = ran.tally.reports.get(name)
+        times, due = ran.tally.times[name], plan.repeats.get(name, 1)
+        if report and report.said is Said.PASSED and times < due:
+            # Tests may share an id, and one whose file did not load is simply not listed.
+            summary = f"The runner reported {times:,} of the {due:,} results that have this id."
+            yield replace(case, summary=summary)
+            continue
         if events and report and report.said is Said.PASSED:
             if events.plant_passed:
                 yield replace(case, status=CaseStatus.FAIL, summary=PLANT_PASSED)
@@ -100,7 +106,9 @@ def _cut_short(case: Case, plan: Plan, ran: Ran) -> Case:
     return replace(
         case,
         status=(at_limit(ran.hit) if ran.hit else by_status(ran.status))[0],
-        summary=ending(plan, ran) or "The runner finished without reporting this test.",
+        summary=ending(plan, ran)
+        or case.summary
+        or "The runner finished without reporting this test.",
         evidence=(("Traceback", trouble.trace),) if trouble and trouble.trace else (),
         output=ran.output,
     )

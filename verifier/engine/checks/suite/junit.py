@@ -12,7 +12,10 @@ MOST_BYTES = 32 << 20  # of all the files of one run
 _MOST_HELD = 100_000  # elements in memory at once
 
 # Runners copy whatever a test prints into their report, though XML forbids these characters.
-_FORBIDDEN = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:[0-8]|1[124-9]|2\d|3[01]);")
+_FORBIDDEN = re.compile(
+    rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]"
+    rb"|&#0{0,4}(?:[0-8]|1[124-9]|2\d|3[01]|6553[45]);|&#x0{0,4}(?i:[0-8bcef]|1[\da-f]|fff[ef]);"
+)
 _DECLARED = re.compile(rb"<\?xml[^>]{0,100}encoding=.(?!utf-8)", re.IGNORECASE)
 _CHILDREN = {"error": Said.ERROR, "failure": Said.FAILED, "skipped": Said.SKIPPED}
 # GoogleTest and CTest say it in an attribute.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from verifier.engine.checks.suite.cases import ending
-from verifier.engine.checks.suite.material import unreported_tests
+from verifier.engine.checks.suite.material import solved_material, unreported_tests
 from verifier.engine.checks.suite.runner import Plan, Ran, run_suite
 from verifier.engine.checks.suite.selection import select
 from verifier.engine.checks.suite.staging import Guarded, stage
@@ -27,6 +27,7 @@ class Learned:
     guarded: Guarded
     clean_teardown: bool  # whether the planted test's teardown gave no error
     skips: Mapping[str, int]  # how many subtests the reference skips, for each test that has any
+    repeats: Mapping[str, int]  # how often it reports a case, for each that it reports again
 
     def to_record(self) -> dict[str, Any]:
         return {
@@ -34,15 +35,23 @@ class Learned:
             "tests": sorted(self.guarded.tests),
             "modules": sorted(self.guarded.modules),
             "roots": sorted(self.guarded.roots),
+            "by_name": self.guarded.by_name,
             "clean_teardown": self.clean_teardown,
             "skips": dict(self.skips),
+            "repeats": dict(self.repeats),
         }
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
-        guarded = Guarded(record["tests"], record["modules"], record["roots"])
+        guarded = Guarded(
+            record["tests"], record["modules"], record["roots"], record.get("by_name", False)
+        )
         return cls(
-            tuple(record["others"]), guarded, record["clean_teardown"], record.get("skips", {})
+            tuple(record["others"]),
+            guarded,
+            record["clean_teardown"],
+            record.get("skips", {}),
+            record.get("repeats", {}),
         )
 
 
@@ -83,10 +92,18 @@ def learn(plan: Plan, store: Store) -> tuple[list[str], Learned, list[Note]]:
 
     passed = {name for name, report in ran.tally.reports.items() if report.said is Said.PASSED}
     tests = given.difference(loose) | unreported_tests(task, check, overlay)
-    guarded = Guarded(tests, *_imports(plan, ran))
+    if solved := sorted(solved_material(tests, task, check, overlay).difference(loose)):
+        sentences.append(
+            f"The solution changes {listed(solved)}, which the tests will take as a candidate "
+            f"leaves them. To freeze tests, helpers or data, move them into {check.path}."
+        )
+    # pytest is told which files to leave alone; another runner takes all that are named as tests.
+    guarded = Guarded(tests, *_imports(plan, ran), by_name=bool(check.junit))
     others = tuple(sorted(passed.difference(names, unfrozen)))
     clean_teardown = not (ran.events and ran.events.torn)
-    learned = Learned(others, guarded, clean_teardown, ran.events.skips if ran.events else {})
+    skips = ran.events.skips if ran.events else {}
+    repeats = {name: ran.tally.times[name] for name in names if ran.tally.times[name] > 1}
+    learned = Learned(others, guarded, clean_teardown, skips, repeats)
     hidden = check.visibility is Visibility.HIDDEN
     return names, learned, [Note(sentence, hidden) for sentence in sentences]
 

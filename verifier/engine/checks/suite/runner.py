@@ -36,6 +36,7 @@ class Plan:
     wanted: Collection[str] | None = None  # the tests to keep results of; None for a reference
     last: str | None = None  # the frozen case after which the planted test runs
     skips: Mapping[str, int] = field(default_factory=dict)  # subtests that each test may skip
+    repeats: Mapping[str, int] = field(default_factory=dict)  # results due, where more than one
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from verifier.engine.checks.suite import sections
-from verifier.engine.checks.suite.material import folders_around
+from verifier.engine.checks.suite.material import data_beside, folders_around, is_test, lies_in
 from verifier.engine.checks.suite.wording import listed
 from verifier.engine.result import Note
 from verifier.engine.store import Store
@@ -34,6 +34,7 @@ class Guarded:
     tests: Collection[str] = ()  # files of the starting workspace that hold tests
     modules: Collection[str] = ()  # top-level modules that came from the runtime
     roots: Collection[str] = ()  # workspace folders from which Python imports
+    by_name: bool = False  # whether the runner would pick up an added file named like a test
 
 
 def stage(
@@ -68,11 +69,11 @@ def stage(
             configuration[path] = old
 
     frozen_tests = {*guarded.tests, *overlay}
-    folders = folders_around(frozen_tests, task, overlay)
+    places = folders_around(frozen_tests, task, overlay) | data_beside(frozen_tests)
     frozen_tests.update(
         path
         for path in {*task.start, *changed}
-        if not folders.isdisjoint(parents(path))
+        if (lies_in(places, path) or (guarded.by_name and is_test(path)))
         # A new file there could change what the tests import, or pytest's root folder.
         and task.reference.get(path) == task.start.get(path)
     )

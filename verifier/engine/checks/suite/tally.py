@@ -1,5 +1,6 @@
 """What a runner said of its tests. It comes from the candidate's sandbox, so it is bounded."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -45,6 +46,7 @@ class Tally:
     wanted: Collection[str] | None  # the ids worth keeping; None for all
     reports: dict[str, Report] = field(default_factory=dict)  # in the order in which they ran
     uncollected: dict[str, Report] = field(default_factory=dict)  # by the path of a file
+    times: Counter[str] = field(default_factory=Counter)  # how often each id was reported
     running: str | None = None  # started, and never finished
     trouble: Report | None = None  # why the runner stopped, or why its results cannot be read
     overflowed: bool = False
@@ -58,7 +60,9 @@ class Tally:
         earlier = self.reports.get(name)
         if earlier is None and self.wanted is None and len(self.reports) >= MOST_TESTS:
             self.overflowed = True
-        elif earlier is None or _RANK[report.said] > _RANK[earlier.said]:
+            return
+        self.times[name] += 1
+        if earlier is None or _RANK[report.said] > _RANK[earlier.said]:
             self.reports[name] = self.trimmed(report)
 
     def trimmed(self, report: Report) -> Report:
