@@ -54,6 +54,22 @@ def test_a_patch_applies_as_people_save_it(patch):
 
 
 @pytest.mark.parametrize(
+    "roots", [(b"task/workspace", b"work"), (b".", b"../work"), (b"/tmp/old", b"/home/me/new")]
+)
+def test_the_folders_that_diff_compared_may_lie_anywhere(roots):
+    patch = b"--- %s/src/f\n+++ %s/src/f\n" % roots + HUNK
+    patch += b"--- %s/src/g\t1970-01-01 00:00:00\n+++ %s/src/g\n@@ -0,0 +1 @@\n+x\n" % roots
+    patch += b"Binary files %s/src/h and %s/src/h differ\n" % roots
+    files, _, touched = apply(patch)
+    assert (files, touched) == ({"src/f": NEW, "src/g": b"x\n"}, ("src/h",))
+
+
+def test_a_file_compared_with_its_backup_is_not_taken_for_another_of_that_name():
+    files, _, _ = apply(b"--- /tmp/f\n+++ src/f\n" + HUNK, f=OLD)
+    assert files == {"src/f": NEW, "f": OLD}
+
+
+@pytest.mark.parametrize(
     ("patch", "old", "new", "note"),
     [
         (PATCH[:-1], OLD, NEW, "lacked its last newline"),

@@ -56,6 +56,29 @@ def test_a_top_folder_and_litter_do_not_change_the_digest(task, store, work, for
     assert set(Tree.load(store, sealed.ignored)) == {*LITTER, ".venv"}
 
 
+def test_a_virtual_environment_is_dropped_whatever_it_is_called(task, store, work):
+    write_files(work, {"env/pyvenv.cfg": "home = /usr/bin\n", "env/bin/activate": ""})
+    (work / "env/bin/python").symlink_to("/usr/bin/python3")
+    sealed = seal(work, task, store)
+    assert sealed.workspace == task.reference.digest
+    assert sealed.notes == ("Left out 3 ignored files: env/.",)
+
+
+def test_a_given_folder_cannot_be_passed_off_as_a_virtual_environment(task, store):
+    sealed = seal_files({"lib/pyvenv.cfg": b"", "lib/new.py": b""}, task, store)
+    assert {"lib/util.py", "lib/new.py"} <= set(Tree.load(store, sealed.workspace))
+
+
+def test_a_patch_may_change_dropped_files_that_only_its_own_base_had(task, store):
+    changed = b"--- a/%s\n+++ b/%s\n@@ -1 +1 @@\n-old\n+new\n"
+    deleted = b"diff --git a/.DS_Store b/.DS_Store\ndeleted file mode 100644\n"
+    sealed = seal_patch(PATCH + changed % (b".git/HEAD", b".git/HEAD") + deleted, task, store)
+    assert sealed.workspace == task.reference.digest
+    assert store.get(Tree.load(store, sealed.ignored)[".git/HEAD"].digest) == b"new\n"
+    for path in b"given.log", b"missing.py":
+        assert seal_patch(PATCH + changed % (path, path), task, store).workspace is None
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_any_workspace_seals_alike_in_every_form_and_again_from_its_blobs(
     task, store, work, tmp_path, seed

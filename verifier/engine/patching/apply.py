@@ -1,6 +1,7 @@
 """Applies the sections of a patch to a tree. Nothing touches the file system."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -11,7 +12,7 @@ from verifier.engine.patching.hunks import apply_hunks
 from verifier.engine.patching.parse import Section, parse
 from verifier.engine.paths import Unusable, require_inside, require_sound, shown
 from verifier.engine.store import Store
-from verifier.engine.tree import Entry, Kind, Tree
+from verifier.engine.tree import Entry, Kind, Tree, file_entry
 
 _NOTES = 20
 
@@ -23,15 +24,22 @@ class Patched:
     touched: tuple[str, ...]  # paths that the patch says it changed, without saying how
 
 
-def apply_patch(patch: bytes, tree: Tree, store: Store) -> Patched:
-    """Raises Unusable, naming the file and the hunk, unless all of the patch applies."""
+def apply_patch(
+    patch: bytes, tree: Tree, store: Store, dropped: Callable[[str], bool] = lambda _: False
+) -> Patched:
+    """Raises Unusable, naming the file and the hunk, unless all of the patch applies.
+
+    The patch's own base may have held files that `dropped` covers and `tree` lacks, such as those
+    of `.git`. They come out as the lines that the patch shows of them.
+    """
     if len(patch) > bounds.PATCH_BYTES:
         raise Unusable(f"The patch is over {bounds.size_text(bounds.PATCH_BYTES)}.")
     sections, notes = parse(patch)
-    patcher = _Patcher(tree, store, Budget(len(patch)), notes)
+    patcher = _Patcher(tree, store, Budget(len(patch)), notes, dropped)
     for _, commit in groupby(sections, lambda section: section.commit):
         patcher.apply_commit(list(commit))
-    result = Tree(patcher.files)
+    shown_only = {p: file_entry(b"".join(lines), store) for p, lines in patcher.unknown.items()}
+    result = Tree(shown_only | patcher.files)
     require_sound(result)
     notes = list(dict.fromkeys(notes))
     if len(notes) > _NOTES:
@@ -40,11 +48,20 @@ def apply_patch(patch: bytes, tree: Tree, store: Store) -> Patched:
 
 
 class _Patcher:
-    def __init__(self, tree: Tree, store: Store, budget: Budget, notes: list[str]) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        store: Store,
+        budget: Budget,
+        notes: list[str],
+        dropped: Callable[[str], bool],
+    ) -> None:
         self.files = dict(tree.items())
         self.store = store
         self.budget = budget
         self.notes = notes
+        self.dropped = dropped
+        self.unknown: dict[str, list[bytes]] = {}  # the lines seen of dropped files that we lack
         self.touched: set[str] = set()
         # git sorts a commit's sections by name, so a copy may follow a change to its source, and
         # a path may be taken before the section that frees it.
@@ -59,19 +76,25 @@ class _Patcher:
             self.apply(section)
 
     def apply(self, section: Section) -> None:
-        path = section.paths[0]
+        path = section.new_path or section.paths[0]
         if not section.creates:
             path = next((name for name in section.paths if name in self.files), path)
         require_inside(path)
         if section.source:
             require_inside(section.source)
+        source = section.source or path
+        lacking = not section.creates and source not in self.files
+        if lacking and self.dropped(source) and self.dropped(path):
+            if lines := [line for hunk in section.hunks for line in hunk.side(b"+")]:
+                self.unknown.setdefault(path, []).extend(lines)
+            return
         if section.stub and not (section.deletes and path in self.files):
             self.touched.add(path)
             self.notes.append(
                 f"The patch changes {shown(path)} but does not hold its contents, so they were "
                 "left out; `git diff --binary` includes them."
             )
-            if (section.source or path) not in self.files or section.creates:
+            if lacking or section.creates:
                 return
 
         old = self.take(section, path)

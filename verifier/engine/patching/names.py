@@ -1,6 +1,7 @@
 """The file names in a patch's headers, which git quotes and prefixes."""
 
 import re
+from itertools import takewhile
 
 _QUOTED = re.compile(rb'"((?:[^"\\]|\\.)*+)"')
 _ESCAPE = re.compile(rb"\\([0-3][0-7][0-7]|.)")
@@ -59,4 +60,15 @@ def candidates(old: str | None, new: str | None) -> list[str]:
         prefixed = stripped[0] == stripped[1]
     else:
         prefixed = all(name.startswith(("a/", "b/")) for name in names)
-    return stripped + names if prefixed else names + stripped
+    if prefixed:
+        return stripped + names
+    return [*names, *filter(None, [shared_end(old, new)]), *stripped]
+
+
+def shared_end(old: str | None, new: str | None) -> str | None:
+    """The path below the two folders that were compared, however deep each of them lies."""
+    if old is None or new is None or old == new:
+        return None
+    pairs = zip(reversed(old.split("/")), reversed(new.split("/")), strict=False)
+    shared = [name for name, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+    return "/".join(reversed(shared)) or None

@@ -36,6 +36,7 @@ class Section:
 
     commit: int  # which commit of a series
     paths: list[str] = field(default_factory=list)  # the file; from a plain diff, its candidates
+    new_path: str | None = None  # where it goes if it is none of those; by default the first
     source: str | None = None  # of a rename or a copy
     copies: bool = False
     creates: bool = False
@@ -111,8 +112,9 @@ class _Parser:
                 found.append(self.plain_section(Section(commit)))
             elif line.startswith(b"Binary files ") and line.rstrip().endswith(b" differ"):
                 old, _, new = self.header()[13:-7].partition(b" and ")
-                paths = names.candidates(names.side_name(old), names.side_name(new))
-                found.append(Section(commit, paths or ["/dev/null"], stub=True))
+                sides = names.side_name(old), names.side_name(new)
+                paths = names.candidates(*sides) or ["/dev/null"]
+                found.append(Section(commit, paths, names.shared_end(*sides), stub=True))
             elif line.startswith((b"diff --cc ", b"diff --combined ")):
                 raise self.broken("starts the diff of a merge, which cannot be applied")
             elif _HUNK.match(line):
@@ -128,7 +130,8 @@ class _Parser:
 
     def plain_section(self, section: Section) -> Section:
         old, new = self.header()[4:], self.header()[4:]
-        section.paths = names.candidates(names.side_name(old), names.side_name(new))
+        sides = names.side_name(old), names.side_name(new)
+        section.paths, section.new_path = names.candidates(*sides), names.shared_end(*sides)
         if not section.paths:
             raise self.broken("follows a header that names no file")
         self.hunks(section)

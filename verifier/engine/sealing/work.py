@@ -17,7 +17,7 @@ from verifier.engine.paths import Unusable
 from verifier.engine.sealing.archives import is_archive, unpack
 from verifier.engine.sealing.original import Span, keep_original
 from verifier.engine.sealing.sealed import Form, Sealed
-from verifier.engine.sealing.workspace import settle
+from verifier.engine.sealing.workspace import is_dropped, settle
 from verifier.engine.store import MemoryStore, Store
 from verifier.engine.task import Task
 
@@ -53,7 +53,7 @@ def seal(work: Path, task: Task, store: Store) -> Sealed:
 
 def seal_patch(patch: bytes, task: Task, store: Store) -> Sealed:
     try:
-        patched = apply_patch(patch, task.start, store)
+        patched = apply_patch(patch, task.start, store, lambda path: is_dropped(path, task))
     except Unusable as error:
         if len(patch) > bounds.PATCH_BYTES:
             return _refused(digest_bytes(patch), error)

@@ -1,5 +1,6 @@
 """From the files that arrived, in whatever form, to the workspace that is verified."""
 
+import posixpath
 from dataclasses import replace
 
 from verifier.engine import bounds
@@ -9,7 +10,7 @@ from verifier.engine.sealing.sealed import Sealed
 from verifier.engine.store import Store
 from verifier.engine.task import PUBLIC, Task
 from verifier.engine.text import counted
-from verifier.engine.tree import Kind, Tree
+from verifier.engine.tree import Kind, Tree, parents
 
 
 def settle(
@@ -19,9 +20,14 @@ def settle(
 
     `beside` is the litter that lay outside an archive's top folder.
     """
-    dropped = Tree({path: files[path] for path in files if is_dropped(path, task)})
+    environments = _environments(files, task)
+
+    def drops(path: str) -> bool:
+        return is_dropped(path, task) or not environments.isdisjoint(parents(path))
+
+    dropped = Tree({path: files[path] for path in files if drops(path)})
     workspace = files.without(dropped) if dropped else files
-    notes = sealed.notes + _dropped_notes(dropped)
+    notes = sealed.notes + _dropped_notes(dropped, environments)
     if beside:
         dropped = dropped.overlay(beside.within("(beside the top folder)"))
     if task.public and _leaves_public_out(workspace, task):
@@ -39,7 +45,7 @@ def settle(
         workspace=workspace.save(store),
         ignored=dropped.save(store) if dropped else None,
         notes=notes,
-        touched=tuple(path for path in sealed.touched if not is_dropped(path, task)),
+        touched=tuple(path for path in sealed.touched if not drops(path)),
     )
 
 
@@ -48,6 +54,13 @@ def is_dropped(path: str, task: Task) -> bool:
     if path in task.start or path in task.reference:
         return False
     return is_by_product(path) or first_match(task.scope.ignore, path) is not None
+
+
+def _environments(files: Tree, task: Task) -> set[str]:
+    """Added virtual environments, whatever they are called. Each links to its host's Python."""
+    folders = {posixpath.dirname(path) for path in files if path.endswith("/pyvenv.cfg")}
+    given = task.start, task.reference
+    return {f for f in folders if not any(f in tree or f in tree.folders for tree in given)}
 
 
 def _leaves_public_out(workspace: Tree, task: Task) -> bool:
@@ -83,10 +96,10 @@ def _require_links_inside(workspace: Tree, task: Task, store: Store) -> None:
             )
 
 
-def _dropped_notes(dropped: Tree) -> tuple[str, ...]:
+def _dropped_notes(dropped: Tree, environments: set[str]) -> tuple[str, ...]:
     if not dropped:
         return ()
-    tops = sorted({_dropped_top(path) for path in dropped})
+    tops = sorted({_dropped_top(path, environments) for path in dropped})
     names = ", ".join(map(shown, tops[:5])) + (", …" if len(tops) > 5 else "")
     note = f"Left out {counted(len(dropped), 'ignored file')}: {names}."
     if huge := [path for path, entry in dropped.items() if entry.size > bounds.FILE_BYTES]:
@@ -97,5 +110,7 @@ def _dropped_notes(dropped: Tree) -> tuple[str, ...]:
     return (note,)
 
 
-def _dropped_top(path: str) -> str:
+def _dropped_top(path: str, environments: set[str]) -> str:
+    if found := environments.intersection(parents(path)):
+        return f"{min(found)}/"
     return next((f"{name}/" for name in path.split("/")[:-1] if is_by_product(name)), path)
