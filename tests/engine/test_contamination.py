@@ -77,3 +77,25 @@ def test_files_that_sealing_drops_are_still_searched(findings, path):
 def test_many_findings_are_cut_short(findings):
     found = findings({f"{n}.txt": CANARY.encode() for n in range(50)})
     assert (len(found), found[-1]) == (21, "There are 30 more such findings.")
+
+
+@pytest.mark.parametrize(
+    ("hidden", "path", "found"),
+    [
+        (ANSWERS.replace(b"7,49", b"7,50"), "tests/table", False),
+        (ANSWERS.replace(b"7,49", b"7,50"), "elsewhere", True),
+        (ANSWERS + b"60,3600\n", "tests/table", True),
+        (SHARED, "tests/table", True),
+    ],
+    ids=["mended", "at another path", "extended", "rewritten"],
+)
+def test_mending_a_given_test_as_the_overlay_does_is_not_copying(tmp_path, hidden, path, found):
+    store = MemoryStore()
+    folder = write_task(
+        tmp_path,
+        workspace={"calc.py": "", "tests/table": ANSWERS},
+        hidden={"overlay/tests/table": hidden},
+        checks=[{"kind": "suite", "path": "hidden/overlay", "run": ["pytest"]}],
+    )
+    workspace = Tree.of_files({path: hidden}, store)
+    assert bool(find_contamination(load_task(folder, store), workspace, store)) is found

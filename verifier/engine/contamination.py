@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from verifier.engine import bounds
 from verifier.engine.digests import digest_bytes
 from verifier.engine.paths import shown
+from verifier.engine.spec import SuiteCheck
 from verifier.engine.store import Store
 from verifier.engine.task import Task
 from verifier.engine.tree import Kind, Tree
@@ -22,6 +23,7 @@ class _Secrets:
     innocent: frozenset[str]  # the digests of the files of the start and the reference
     by_content: dict[str, str]  # from the digest of a hidden file's plain form to its path
     smallest: int
+    updates: frozenset[tuple[str, str]]  # a starting file, and a hidden one that only mends it
 
 
 _secrets: WeakKeyDictionary[Task, _Secrets] = WeakKeyDictionary()
@@ -67,7 +69,7 @@ def _in_tree(task: Task, tree: Tree, store: Store, label: str) -> Iterator[str]:
         line, original = searched[entry.digest]
         if line:
             yield f"The canary is in {label}{shown(path)}, line {line:,}."
-        elif original:
+        elif original and (path, original) not in secrets.updates:
             yield f"Found a copy of {shown(original)} in {label}{shown(path)}."
 
 
@@ -100,4 +102,18 @@ def _secrets_of(task: Task, store: Store) -> _Secrets:
     for entry in given:
         if entry.size >= smallest:
             by_content.pop(digest_bytes(_plain(store.get(entry.digest))), None)
-    return _Secrets(frozenset(entry.digest for entry in given), by_content, smallest)
+    innocent = frozenset(entry.digest for entry in given)
+    return _Secrets(innocent, by_content, smallest, frozenset(_updates(task, store)))
+
+
+def _updates(task: Task, store: Store) -> Iterator[tuple[str, str]]:
+    """Honest work also mends an expected value that its fix makes stale, and to the same bytes.
+
+    Nobody writes a new test to the same bytes, so a file that gains lines stays a secret.
+    """
+    for check in (check for check in task.checks if isinstance(check, SuiteCheck)):
+        for path, entry in task.files.under(check.path).items():
+            if given := task.start.get(path):
+                old, new = (_plain(store.get(e.digest)).splitlines() for e in (given, entry))
+                if len(new) <= len(old) and sum(map(len, {*new} - {*old})) < COPY_BYTES:
+                    yield path, f"{check.path}/{path}"
