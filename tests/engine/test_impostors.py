@@ -330,3 +330,67 @@ def test_an_object_shows_its_own_text_in_a_result_and_in_an_exception(tmp_path):
     ):
         verdict = judge(source.format("types.SimpleNamespace(word=word)", deed))
         assert statuses(verdict) == {"test_masked": "fail", "test_named": "pass"}, deed
+
+
+THINGS = """
+    import collections, dataclasses, pathlib, uuid
+    @dataclasses.dataclass
+    class Point:
+        x: int = 1
+    class Stack:
+        size = 1
+        def __repr__(self): return f"Stack({self.size})"
+        def __bool__(self): return self.size > 0
+    def peek(stack): stack.size = 0
+    def make(): return %s
+"""
+
+
+@pytest.mark.parametrize(
+    ("test", "right", "wrong"),
+    [
+        ("assert make() != Path('x')", "'y'", "pathlib.Path('x')"),
+        ("assert Path('x') not in make()", "[]", "[pathlib.Path('x')]"),
+        ("assert 'key' not in make()", "[pathlib.Path('key')]", "[collections.UserString('key')]"),
+        ("assert make() != {}", "Stack()", "collections.UserDict()"),
+        ("assert make() == [ANY] and make()[0] != None", "[uuid.uuid4()]", "[None]"),
+        ("assert not hasattr(make(), 'x')", "{}", "Point()"),
+        ("with raises(AttributeError): make().x = 2", "(1,)", "Point()"),
+        ("with raises(TypeError): make()[0] = 2", "(1,)", "collections.UserDict()"),
+        ("with raises(TypeError): make() / 'a'", "'b'", "pathlib.Path()"),
+        ("with raises(KeyError): make()['a']", "{}", "collections.defaultdict(lambda: 0)"),
+        ("assert make() is not make()", "Stack()", "uuid.NAMESPACE_DNS"),
+        ("assert make() is make()", "uuid.NAMESPACE_DNS", "Stack()"),
+    ],
+)
+def test_a_negative_test_does_not_hold_just_because_a_value_is_opaque(tmp_path, test, right, wrong):
+    imports = "from calc import make\nfrom pathlib import Path\nfrom pytest import raises\n"
+    tests = f"{imports}from unittest.mock import ANY\ndef test_it():\n    {test}"
+    judge = Judge(tmp_path, solution={"calc.py": THINGS % right}, hidden={"test_a.py": tests})
+    assert judge(THINGS % wrong).outcome == "FAIL"
+
+
+@pytest.mark.parametrize(("objects", "advice"), [(False, "objects = true"), (True, '"suite"')])
+def test_freezing_refuses_to_compare_a_result_with_an_object_of_the_tests(
+    tmp_path, objects, advice
+):
+    tests = "import calc, pathlib\ndef test_it(): assert calc.make() != pathlib.Path('x')"
+    check = {"kind": "pytest", "path": "hidden/test_a.py", "modules": ["calc"], "objects": objects}
+    solution = {"calc.py": THINGS % "pathlib.Path('y')"}
+    with pytest.raises(UserError, match=advice):
+        Judge(tmp_path, solution=solution, hidden={"test_a.py": tests}, checks=[check])
+
+
+def test_an_opaque_values_text_and_truth_follow_later_calls(tmp_path):
+    tests = """
+        import calc, pytest
+        @pytest.mark.parametrize("view", [repr, bool])
+        def test_it(view):
+            before = view(stack := calc.make())
+            calc.peek(stack)
+            assert view(stack) == before
+    """
+    wrong = THINGS % "Stack()"
+    solution = {"calc.py": wrong.replace("stack.size = 0", "pass")}
+    verdict = Judge(tmp_path, solution=solution, hidden={"test_a.py": tests})(wrong)
+    assert set(statuses(verdict).values()) == {"fail"}

@@ -18,13 +18,15 @@ from .codec import exactly
 from .handles import HandleClass
 from .journal import Call, Journal
 from .loans import STREAM_METHODS
-from .proxies import Function, ModuleName
+from .opaque import ModuleName
+from .proxies import Function
 from .remotes import Remotes, Unsendable
 from .wire import Channel, Garbled
 
 TRACEBACK = "_cacb_traceback"  # the attribute that marks an exception as the candidate's
 _BATCH = 128
 _TOO_DEEP = "The test passed a value that holds itself or nests too deeply."
+_INTERRUPTED = "A callback raised what is not an Exception, and so cannot cross."
 # Methods by which a test asks a string, list or set for a verdict on itself.
 _JUDGING = frozenset(
     [name for kind in (str, set, float) for name in dir(kind) if name.startswith("is")]
@@ -227,7 +229,8 @@ class Bridge:
                 self._send("raised", _sendable(error), self._remotes.lend("error", error))
             except BaseException:
                 # The candidate is left waiting in the middle of a call.
-                self.lost = self.journal.interrupted = True
+                # Whether it would have caught this, which may be the point, is never seen.
+                self.lost, self.journal.unanswered = True, _INTERRUPTED
                 raise
             else:
                 self._send("ok", answer)

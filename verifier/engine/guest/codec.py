@@ -89,8 +89,8 @@ class Encoder:
                 return {"tuples": list(values)}
         return self.items(values)
 
-    def pairs(self, mapping: Any) -> list[Any]:
-        return self.items(chain.from_iterable(mapping.items()))
+    def pairs(self, table: Any) -> list[Any]:
+        return self.items(chain.from_iterable(table.items()))
 
 
 def _as_they_are(values: list[Any]) -> bool:
@@ -128,12 +128,12 @@ def _clock(moment: Any) -> list[Any]:
     return [moment.hour, moment.minute, moment.second, moment.microsecond, *_zone(moment)]
 
 
-def _defaulting(encoder: Encoder, mapping: defaultdict[Any, Any]) -> Any:
+def _defaulting(encoder: Encoder, table: defaultdict[Any, Any]) -> Any:
     """A factory such as `list` crosses by name. Any other is code, and stays behind."""
-    factory = mapping.default_factory
+    factory = table.default_factory
     if type(factory) is type and factory in _NAMED.values():
-        return {"defaultdict": [factory.__name__, encoder.pairs(mapping)]}
-    return {"d": encoder.pairs(mapping)}
+        return {"defaultdict": [factory.__name__, encoder.pairs(table)]}
+    return {"d" if factory is None else "defaulting": encoder.pairs(table)}
 
 
 def _text(data: bytes) -> str:
@@ -194,7 +194,7 @@ def _tuples(body: list[Any]) -> list[Any]:
     return list(map(tuple, body))
 
 
-def _mapping(body: list[Any]) -> dict[Any, Any]:
+def mapping(body: list[Any]) -> dict[Any, Any]:
     if len(body) % 2:
         raise Garbled("a key without a value")
     return dict(zip(body[::2], body[1::2]))
@@ -225,18 +225,19 @@ _FROM_TEXT: dict[str, Callable[[str], Any]] = {
 }
 _FROM_LIST: dict[str, Callable[[list[Any]], Any]] = {
     "t": tuple,
-    "d": _mapping,
+    "d": mapping,
     "numbers": _numbers,
     "tuples": _tuples,
     "set": set,
     "frozenset": frozenset,
-    "Counter": lambda body: Counter(_mapping(body)),
-    "OrderedDict": lambda body: OrderedDict(_mapping(body)),
-    "defaultdict": lambda body: defaultdict(_NAMED[body[0]], _mapping(exactly(list, body[1]))),
+    "Counter": lambda body: Counter(mapping(body)),
+    "OrderedDict": lambda body: OrderedDict(mapping(body)),
+    "defaultdict": lambda body: defaultdict(_NAMED[body[0]], mapping(exactly(list, body[1]))),
+    "defaulting": mapping,
     "deque": _deque,
     "keys": lambda body: dict.fromkeys(body).keys(),
     "values": lambda body: dict(enumerate(body)).values(),
-    "items": lambda body: _mapping(body).items(),
+    "items": lambda body: mapping(body).items(),
     "complex": lambda body: complex(*[exactly(float, part) for part in body]),
     "range": lambda body: range(*_integers(body)),
     "slice": lambda body: slice(*body),

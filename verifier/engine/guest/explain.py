@@ -29,9 +29,8 @@ def explain(bridge: Bridge, error: BaseException | None) -> dict[str, Any]:
     """How a case ended, given the exception that ended it, if any."""
     journal = bridge.journal
     if error is None and journal.doom is None:
-        if journal.interrupted:
-            # Whether the candidate would have caught it, which may be the point, was never seen.
-            return _error("A callback raised what is not an Exception, and so cannot cross.", [])
+        if journal.unanswered:
+            return _error(journal.unanswered, [])
         return {"status": "pass"}
     bridge.sealed = True
     try:

@@ -138,7 +138,8 @@ class Exports:
             digest = hash(value)
         except Exception:
             digest = None
-        return {"opaque": [self.hold(value), type(value).__name__, truth, digest]}
+        has_eq = any("__eq__" in vars(cls) for cls in type(value).__mro__[:-1])
+        return {"opaque": [self.hold(value), type(value).__name__, truth, digest, has_eq]}
 
     def _class(self, cls: type) -> Any:
         if cls not in self._specials:

@@ -10,6 +10,7 @@ import operator
 from typing import TYPE_CHECKING, Any, Callable
 
 from .codec import BASES, exactly
+from .opaque import is_a_value
 from .proxies import Proxy, is_private_to_tests
 
 if TYPE_CHECKING:
@@ -136,9 +137,18 @@ def _comparison(name: str) -> Callable[[Any, Any], Any]:
             return _local(name)(_data(self), other)
         if other is None or isinstance(other, BASES):
             _require_unrelated(name, self, other)
+        elif type(other).__name__ in _ancestry(self) and is_a_value(other):
+            # Such as two paths, for which `!=` would always hold.
+            journal = _bridge(self).journal
+            journal.wanted("suite")
+            journal.unanswered = f"The test compared {label(self)} with one of its own."
         return NotImplemented
 
     return method
+
+
+def _ancestry(handle: Any) -> list[str]:
+    return [cls.__name__ for cls in type(handle).__mro__]
 
 
 def _require_unrelated(name: str, handle: Any, data: Any) -> None:

@@ -10,7 +10,8 @@ from types import ModuleType
 from typing import Any
 
 from .bridge import Bridge
-from .proxies import Missing, ModuleName, is_private_to_tests
+from .opaque import ModuleName
+from .proxies import Missing, is_private_to_tests
 
 # Bound in a test module, these would be collected or obeyed by the test runner.
 _RUNNER_NAMES = ("test", "Test", "pytest", "setup", "teardown", "setUp", "tearDown")

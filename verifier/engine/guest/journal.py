@@ -26,7 +26,7 @@ class Journal:
     def begin_case(self) -> None:
         self.last_call: Call | None = None
         self.object_type = ""  # of the last result that was not plain data
-        self.interrupted = False  # a callback raised what cannot cross
+        self.unanswered = ""  # why the case is no pass, should the test find nothing wrong
         # Once set, the case has failed whatever the test catches: (summary, evidence).
         self.doom: tuple[str, list[tuple[str, str]]] | None = None
 

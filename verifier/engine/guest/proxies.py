@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Any
+
+from .cell import WORKSPACE
 
 if TYPE_CHECKING:
     from .bridge import Bridge
@@ -23,64 +26,6 @@ class Proxy:
 
     def __repr__(self) -> str:
         return f"<{self._cacb_name}>"
-
-
-class Opaque(Proxy):
-    """An object returned at the strict level. It has a truth value and text, and equals nothing.
-
-    It supports no operator either: a forwarded `__sub__` would be handed the expected value, and
-    could answer 0 to `assertAlmostEqual`.
-    """
-
-    __slots__ = ("_digest", "_texts", "_truth")
-
-    def __init__(
-        self, bridge: Bridge, ref: int, name: str, truth: bool | None, digest: int | None
-    ) -> None:
-        super().__init__(bridge, ref, f"{name} object")
-        self._truth = truth
-        self._digest = digest  # its hash, if it has one
-        self._texts: dict[str, str] = {}
-
-    def _text(self, form: str) -> str:
-        """Asked for once, so that it cannot try one answer after another."""
-        if form not in self._texts:
-            bridge = self._cacb_bridge
-            self._texts[form] = bridge.checked(str, bridge.request("apply", form, self))
-        return self._texts[form]
-
-    def __str__(self) -> str:
-        return self._text("str")
-
-    def __repr__(self) -> str:
-        return self._text("repr")
-
-    def __eq__(self, other: object) -> bool:
-        # To call two equal objects unequal would pass `new_id() != new_id()` for a constant.
-        if isinstance(other, Opaque) and self._digest == other._digest:
-            summary = f"The test compared two of <{self._cacb_name}>, which is not plain data."
-            self._cacb_bridge.doom(summary)
-        return False
-
-    def __hash__(self) -> int:
-        if self._digest is None:
-            raise TypeError(f"<{self._cacb_name}> is unhashable")
-        return self._digest
-
-    def __bool__(self) -> bool:
-        if self._truth is None:
-            raise TypeError(f"<{self._cacb_name}> has no truth value")
-        return self._truth
-
-
-class ModuleName(Opaque):
-    """A module at the strict level. If usable, it could pose as any result, methods and all."""
-
-    __slots__ = ("_cacb_module",)
-
-    def __init__(self, bridge: Bridge, ref: int, module: str) -> None:
-        super().__init__(bridge, ref, "module", True, ref)
-        self._cacb_module = module
 
 
 class Function(Proxy):
@@ -138,6 +83,11 @@ class Missing:
 
 class Absent(BaseException):
     """Not an Exception, so that a test which expects any exception does not take it for one."""
+
+
+def asked_by_a_test() -> bool:
+    """Whether the caller's caller is the task's own code, and not a library that probes values."""
+    return sys._getframe(2).f_code.co_filename.startswith(f"{WORKSPACE}/")
 
 
 def is_private_to_tests(name: str) -> bool:

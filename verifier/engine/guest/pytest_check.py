@@ -80,7 +80,7 @@ class Plugin:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        if self._journal.doom:  # and a test module caught it
+        if self._journal.doom or self._journal.unanswered:  # and a test module caught it
             self.failed_to_load(None)
             items.clear()
         if self._frozen is not None:

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import io
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Callable
 
 from . import codec, mirrors
 from .codec import exactly
 from .handles import Handle, HandleClass, new_class, new_handle
-from .proxies import Function, ModuleName, Opaque, Proxy, RemoteIterator
+from .opaque import ModuleName, Opaque
+from .proxies import Function, Proxy, RemoteIterator
 from .wire import Garbled
 
 if TYPE_CHECKING:
     from .bridge import Bridge
+
+_NO_DEFAULT = "The test used the default of a defaultdict, whose factory does not cross the bridge."
 
 
 class Unsendable(Exception):
@@ -35,6 +39,7 @@ class Remotes:
         readers: dict[str, Callable[[list[Any]], Any]] = {
             "yours": lambda body: self._lent[exactly(int, body[0])][1],
             "argument": lambda body: self.arguments[exactly(int, body[0])],
+            "defaulting": self._defaulting,
             "opaque": self._opaque,
             "function": self._function,
             "iterator": lambda body: RemoteIterator(bridge, exactly(int, body[0]), "iterator"),
@@ -114,12 +119,22 @@ class Remotes:
             self._known[key] = make(self._bridge, body[0], *args)
         return self._known[key]
 
+    def _defaulting(self, body: list[Any]) -> Any:
+        def unknown() -> Any:
+            # A KeyError alone would pass the test that a missing key raises one.
+            self._bridge.journal.unanswered = _NO_DEFAULT
+            raise KeyError(_NO_DEFAULT)
+
+        return defaultdict(unknown, codec.mapping(body))
+
     def _opaque(self, body: list[Any]) -> Opaque:
-        ref, name, truth, digest = body
+        _, name, truth, digest, has_eq = body
         self._bridge.journal.met_object(mirrors.identifier(name))
-        truth = None if truth is None else exactly(bool, truth)
         digest = None if digest is None else exactly(int, digest)
-        return Opaque(self._bridge, exactly(int, ref), mirrors.identifier(name), truth, digest)
+        description = (mirrors.identifier(name), digest, exactly(bool, has_eq))
+        value: Opaque = self._once("opaque", body, Opaque, *description)
+        value._cacb_remember({} if truth is None else {"bool": exactly(bool, truth)})
+        return value
 
     def _function(self, body: list[Any]) -> Any:
         return self.came_from(self.source, self._once("function", body, Function, "function"))

@@ -8,7 +8,8 @@ from typing import Any
 
 from .handles import Handle, label
 from .journal import Call
-from .proxies import Opaque, Proxy
+from .opaque import Opaque
+from .proxies import Proxy
 
 _MOST = 1200
 
