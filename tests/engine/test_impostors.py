@@ -394,3 +394,62 @@ def test_an_opaque_values_text_and_truth_follow_later_calls(tmp_path):
     solution = {"calc.py": wrong.replace("stack.size = 0", "pass")}
     verdict = Judge(tmp_path, solution=solution, hidden={"test_a.py": tests})(wrong)
     assert set(statuses(verdict).values()) == {"fail"}
+
+
+COUNTER = "import itertools\nf = itertools.count({}).__next__"
+WRAPPED = "def {0}(): pass\nf = {0}"
+
+
+@pytest.mark.parametrize(
+    ("test", "right", "wrong"),
+    [
+        ("assert calc.__all__ == ['f']", "__all__ = ['f']\nf = 1", "__all__ = []\nf = 1"),
+        ("assert hasattr(calc, 'f')", "f = 1", "g = 1"),
+        ("assert not hasattr(calc, 'os')", "f = 1", "import os"),
+        ("assert calc.f.__name__ == 'f'", WRAPPED.format("f"), WRAPPED.format("wrapper")),
+        ("importlib.reload(calc); assert not capsys.readouterr().out", "f = 1", "print(1)"),
+        (
+            "calc.f(); del sys.modules['calc']; assert importlib.import_module('calc').f() == 1",
+            COUNTER.format(1),
+            COUNTER.format(0),
+        ),
+    ],
+)
+def test_a_question_about_the_module_is_put_to_the_candidates(tmp_path, test, right, wrong):
+    tests = f"import calc, importlib, sys\nfrom calc import *\ndef test_it(capsys): {test}"
+    judge = Judge(
+        tmp_path, workspace=None, solution={"calc.py": right}, hidden={"test_a.py": tests}
+    )
+    assert judge(wrong).outcome == "FAIL"
+
+
+def test_the_ids_of_cases_do_not_follow_the_names_of_the_candidates_functions(tmp_path):
+    tests = """
+        import calc, pytest
+        @pytest.mark.parametrize("add", [calc.add], ids=lambda add: add.__name__)
+        def test_it(add): assert add(1, 2) == 3
+    """
+    assert (
+        Judge(tmp_path, hidden={"test_a.py": tests})("add = lambda a, b: a + b").outcome == "PASS"
+    )
+
+
+@pytest.mark.parametrize("test", ["'old' not in vars(calc)", "not doctest.testmod(calc).failed"])
+def test_freezing_refuses_a_search_of_a_modules_namespace(tmp_path, test):
+    with pytest.raises(UserError, match=r"dir\(module\)"):
+        Judge(tmp_path, workspace=None, hidden={"a.py": f"import calc, doctest\nassert {test}"})
+
+
+def test_a_script_fails_with_its_doctests(tmp_path):
+    script = "__doc__ = '>>> add(1, 2)\\n3'\nimport doctest\nfrom calc import *\ndoctest.testmod()"
+    judge = Judge(tmp_path, workspace=None, hidden={"a.py": script})
+    assert "doctest examples failed" in judge("from operator import sub as add").reason
+
+
+def test_importing_a_constant_is_not_taken_for_running_the_tests(tmp_path):
+    task = {"workspace": None, "solution": {"calc.py": "LIMIT = 1"}}
+    script = "from calc import LIMIT\ndef test_it(): assert LIMIT == 1\n"
+    with pytest.raises(UserError, match='kind = "pytest"'):
+        Judge(tmp_path / "idle", hidden={"a.py": script}, **task)
+    judge = Judge(tmp_path / "run", hidden={"a.py": script + "test_it()"}, **task)
+    assert judge("LIMIT = 2").outcome == "FAIL"

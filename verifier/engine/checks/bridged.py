@@ -35,6 +35,8 @@ _ADVICE = {
     'in a check with `kind = "suite"`.',
     "copy_back": "The reference changes its arguments; the tests see that only with "
     "`copy_back = true`.",
+    "namespace": "Use `dir(module)` to see its names. The doctests in its docstrings can run only "
+    'in a check with `kind = "suite"`.',
     "process": "The candidate runs in another sandbox, which shares no files, environment, stdin, "
     'logs or warnings with the tests. Use `candidate.run`, or a check with `kind = "suite"`.',
 }

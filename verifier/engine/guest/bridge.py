@@ -95,6 +95,7 @@ class Bridge:
         if self.sealed:
             raise Sealed
         call = self.journal.last_call = Call(name, args, kwargs)
+        self.journal.calls += 1
         # While learning, we look for mutation too, so that a refusal can name the setting.
         if self._copy_back or self.journal.learning:
             result = self._call_and_copy(call, target)
@@ -115,6 +116,7 @@ class Bridge:
                 self._send("each", function, batch, seconds)
                 replies = self._batch = deque()
                 self._owed = len(batch)
+                self.journal.calls += len(batch)
             for args in batch:
                 call = self.journal.last_call = Call(function._cacb_name, args)
                 call.seconds = seconds

@@ -6,12 +6,13 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from opcode import opname
+from types import FrameType, ModuleType
 from typing import Any
 
 from .bridge import Bridge
 from .opaque import ModuleName
-from .proxies import Missing, is_private_to_tests
+from .proxies import Missing, asked_by_a_test, is_private_to_tests
 
 # Bound in a test module, these would be collected or obeyed by the test runner.
 _RUNNER_NAMES = ("test", "Test", "pytest", "setup", "teardown", "setUp", "tearDown")
@@ -21,12 +22,13 @@ class StubModule(ModuleType):
     _cacb_bridge: Bridge
     _cacb_importer: Importer
     _cacb_remote: Any
+    _cacb_starred: dict[str, Any]  # what `import *` binds in place of the candidate's own
 
     def __getattr__(self, name: str) -> Any:
         __tracebackhide__ = True
-        if name == "__all__":
-            return _star(self)
-        if is_private_to_tests(name):
+        if (name == "__all__" or name in self._cacb_starred) and _imports_star(sys._getframe(1)):
+            return _star(self) if name == "__all__" else self._cacb_starred[name]
+        if name != "__all__" and is_private_to_tests(name):
             raise AttributeError(name)
         value = self._cacb_bridge.get(self._cacb_remote, "", name)
         if type(value) is ModuleName:
@@ -39,6 +41,14 @@ class StubModule(ModuleType):
     @property
     def __doc__(self) -> Any:  # type: ignore[override]
         return self.__getattr__("__doc__")
+
+    @property
+    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+        """It holds none of the candidate's names, so a search of it would find nothing wrong."""
+        if asked_by_a_test() or sys._getframe(1).f_globals.get("__name__") == "doctest":
+            self._cacb_bridge.journal.wanted("namespace")
+            self._cacb_bridge.doom(f"The test searched vars({self.__name__}), which cannot cross.")
+        return super().__dict__
 
     def __dir__(self) -> list[str]:
         names = self._cacb_bridge.request("apply", "dir", self._cacb_remote)
@@ -62,6 +72,13 @@ class StubModule(ModuleType):
         self._cacb_bridge.request("apply", verb, self._cacb_remote, name, *value)
 
 
+def _imports_star(frame: FrameType) -> bool:
+    """Tells `import *` from a test that reads `__all__` to see what the candidate exports."""
+    if frame.f_code.co_name == "_handle_fromlist":  # the import system's step for a package
+        return True
+    return opname[frame.f_code.co_code[frame.f_lasti]] in ("IMPORT_STAR", "CALL_INTRINSIC_1")
+
+
 def _star(module: StubModule) -> list[str]:
     """What `import *` binds: the names that the reference defines, whatever the candidate has.
 
@@ -79,10 +96,10 @@ def _star(module: StubModule) -> list[str]:
     present = {each for each in listed if type(each) is str}
     for each in own:
         if each not in present:
-            vars(module)[each] = Missing(name, each)
+            module._cacb_starred[each] = Missing(name, each)
     libraries = [each for each in libraries if each not in own]
     for each in libraries:
-        vars(module)[each] = import_module(each)  # the checker's own copy
+        module._cacb_starred[each] = import_module(each)  # the checker's own copy
     return [*own, *libraries]
 
 
@@ -90,6 +107,7 @@ class Importer:
     def __init__(self, bridge: Bridge, declared: Sequence[str]) -> None:
         self._bridge = bridge
         self._declared = declared
+        self._created: ModuleType | None = None
 
     def install(self) -> None:
         for name in [name for name in sys.modules if self.crosses(name)]:
@@ -108,8 +126,11 @@ class Importer:
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         __tracebackhide__ = True
-        remote, is_package = self._bridge.checked(list, self._bridge.request("import", spec.name))
-        module = StubModule(spec.name)
+        afresh = spec.name in self._bridge.modules  # a test has taken it out of `sys.modules`
+        reply = self._bridge.request("import", spec.name, afresh)
+        remote, is_package = self._bridge.checked(list, reply)
+        module = self._created = StubModule(spec.name)
+        vars(module)["_cacb_starred"] = {}
         vars(module).update(_cacb_bridge=self._bridge, _cacb_importer=self, _cacb_remote=remote)
         if is_package is True:
             spec.submodule_search_locations = []
@@ -117,4 +138,8 @@ class Importer:
         return module
 
     def exec_module(self, module: ModuleType) -> None:
-        """The candidate's side has run it already."""
+        """The candidate's side has run it already, unless this is `importlib.reload`."""
+        __tracebackhide__ = True
+        created, self._created = self._created, None
+        if module is not created:
+            self._bridge.request("reload", module._cacb_remote)

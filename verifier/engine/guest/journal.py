@@ -21,6 +21,8 @@ class Journal:
         self.stars: dict[str, list[list[str]]] = dict((frozen or {}).get("stars", {}))
         self._allowed = set((frozen or {}).get("allowed", ()))
         self.wishes: set[str] = set()
+        self.collecting = False  # pytest has yet to name its cases
+        self.calls = 0
         self.begin_case()
 
     def begin_case(self) -> None:

@@ -35,6 +35,10 @@ class Function(Proxy):
 
     def __getattr__(self, name: str) -> Any:
         if name in ("__name__", "__qualname__"):
+            bridge = self._cacb_bridge
+            # The ids of cases are made from names, and must not vary with the candidate.
+            if asked_by_a_test() and not bridge.journal.collecting:
+                return bridge.checked(str, bridge.request("get", self, name))
             return self._cacb_name.rpartition(".")[2]
         if is_private_to_tests(name):
             raise AttributeError(name)

@@ -40,6 +40,7 @@ class Plugin:
     def __init__(self, checker: Checker, frozen_cases: list[str] | None) -> None:
         self._checker = checker
         self._journal = checker.bridge.journal
+        self._journal.collecting = True
         self._frozen = None if frozen_cases is None else set(frozen_cases)
         self._candidate = Candidate(checker)
         self._finding: dict[str, Any] | None = None
@@ -80,6 +81,7 @@ class Plugin:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        self._journal.collecting = False
         if self._journal.doom or self._journal.unanswered:  # and a test module caught it
             self.failed_to_load(None)
             items.clear()

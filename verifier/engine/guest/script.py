@@ -36,7 +36,10 @@ def _all_results() -> list[Any]:
 
 
 def _unreported(results: list[Any], journal: Journal) -> Failure | None:
-    """What unittest saw amiss and did not exit for. Only the reference's skips are let by."""
+    """What a runner saw amiss and did not exit for. Only the reference's skips are let by."""
+    doctests = getattr(sys.modules.get("doctest"), "master", None)  # the sum of its runs
+    if doctests and (failed := doctests.summarize(verbose=False).failed):
+        return Failure(f"{failed} of the doctest examples failed.")
     for result in results:
         for test, trace in (*result.failures, *result.errors):
             return Failure(f"{test.id()} failed.", [("Traceback", trace)])
@@ -46,13 +49,15 @@ def _unreported(results: list[Any], journal: Journal) -> Failure | None:
     return None
 
 
-def _never_run(module: ModuleType, journal: Journal) -> Failure | None:
+def _never_run(module: ModuleType, source: bytes, journal: Journal) -> Failure | None:
     """Such a script would pass any candidate that can be imported."""
-    if not journal.learning or journal.last_call:
+    if not journal.learning or journal.calls:
         return None
     for name, value in vars(module).items():
         is_own = type(value) in (FunctionType, type) and value.__module__ == "__main__"
-        if is_own and any(each.startswith("test") for each in (name, *vars(value))):
+        # A test of constants makes no call, but the script names it again in order to run it.
+        may_have_run = journal.last_call and source.count(name.encode()) > 1
+        if is_own and not may_have_run and any(n.startswith("test") for n in (name, *vars(value))):
             return Failure(
                 f"The script defines {name} but calls nothing of the solution. "
                 'Run its tests, or make this check `kind = "pytest"`.'
@@ -74,7 +79,9 @@ def main(arguments: dict[str, Any]) -> None:
     failure: BaseException | None = None
     try:
         exec(compile(source, checker.path, "exec", dont_inherit=True), vars(module))
-        failure = _unreported(results, journal) or _never_run(module, journal)
+        failure = _unreported(results, journal)
+        if not failure and not any(result.testsRun for result in results):
+            failure = _never_run(module, source, journal)
     except SystemExit as error:
         # Only the script itself can exit, as `unittest.main()` does: no such exception crosses.
         failure = error if error.code else _unreported(_all_results(), journal)

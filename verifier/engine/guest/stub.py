@@ -15,7 +15,7 @@ import signal
 import sys
 import threading
 import traceback
-from importlib import import_module, invalidate_caches
+from importlib import import_module, invalidate_caches, reload
 from types import ModuleType
 from typing import Any
 
@@ -125,10 +125,15 @@ class Stub:
 
         all(self._answer(timed if seconds else function, args) for args in calls)
 
-    def _do_import(self, name: str) -> list[Any]:
+    def _do_import(self, name: str, afresh: bool) -> list[Any]:
         """A way to name the module, and whether it is a package."""
+        if afresh:
+            sys.modules.pop(name, None)
         module = import_module(name)
         return [Callee(module), hasattr(module, "__path__")]
+
+    def _do_reload(self, module: ModuleType) -> None:
+        reload(module)
 
     def _do_star(self, name: str) -> list[list[str]]:
         """What `import *` would bind: the module's own names, then its imported modules."""
