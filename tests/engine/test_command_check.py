@@ -151,3 +151,20 @@ def test_comparisons(compare, printed, expected, agree):
     tolerance = 1e-6 if compare == "tokens" else None
     check = CommandCheck(path="hidden/x", run=("x",), compare=compare, tolerance=tolerance)
     assert (difference(check, printed.encode(), expected.encode()) == "") is agree
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "printed", "expected", "agree"),
+    [
+        (0.01, "0.51", "0.50", True),
+        (0.01, "0.5101", "0.50", False),
+        (0.01, "-202", "-200", True),
+        (0.0, "1.0", "1", True),
+        (0.0, "9007199254740993", "9007199254740992", False),
+        (0.01, "1e99999999999999999999", "1", False),
+        (0.01, "9e999999999", "1", False),
+    ],
+)
+def test_a_tolerance_holds_to_the_last_digit(tolerance, printed, expected, agree):
+    check = CommandCheck(path="hidden/x", run=("x",), compare="tokens", tolerance=tolerance)
+    assert (difference(check, printed.encode(), expected.encode()) == "") is agree

@@ -1,7 +1,6 @@
 """Compares what a command printed with what it should have. Each says where they first differ."""
 
 import json
-import math
 import re
 from decimal import Decimal
 from itertools import zip_longest
@@ -33,8 +32,9 @@ def _trimmed(text: bytes) -> list[bytes]:
 def _first(
     unit: str, printed: list[bytes], expected: list[bytes], tolerance: float | None = None
 ) -> str:
+    margin = None if tolerance is None else Decimal(str(tolerance))
     for number, (got, wanted) in enumerate(zip_longest(printed, expected), 1):
-        if got != wanted and not _close(got, wanted, tolerance):
+        if got != wanted and (margin is None or not _close(got, wanted, margin)):
             return f"{unit} {number} is {_quoted(got)}, and should be {_quoted(wanted)}."
     return ""
 
@@ -43,13 +43,19 @@ def _quoted(text: bytes | None) -> str:
     return "absent" if text is None else printable(repr(text[:300].decode(errors="replace")), 200)
 
 
-def _close(got: bytes | None, wanted: bytes | None, tolerance: float | None) -> bool:
-    """Within the tolerance, absolutely or relative to the expected number."""
-    if tolerance is None or not all(text and _NUMBER.fullmatch(text) for text in (got, wanted)):
+def _close(got: bytes | None, wanted: bytes | None, margin: Decimal) -> bool:
+    """Within the margin, absolutely or relative to the expected number.
+
+    In floats, 0.51 is more than 0.01 from 0.50, and two integers of 17 digits can be one number.
+    """
+    if not (got and wanted and _NUMBER.fullmatch(got) and _NUMBER.fullmatch(wanted)):
         return False
-    assert got and wanted
-    a, b = float(got), float(wanted)
-    return math.isfinite(a) and math.isfinite(b) and abs(a - b) <= tolerance * max(1.0, abs(b))
+    try:
+        a, b = Decimal(got.decode()), Decimal(wanted.decode())
+        gap = abs(a - b)
+        return gap <= margin or gap <= margin * abs(b)
+    except ArithmeticError:  # an exponent out of range
+        return False
 
 
 def _json_difference(printed: bytes, expected: bytes) -> str:
