@@ -168,3 +168,29 @@ def test_comparisons(compare, printed, expected, agree):
 def test_a_tolerance_holds_to_the_last_digit(tolerance, printed, expected, agree):
     check = CommandCheck(path="hidden/x", run=("x",), compare="tokens", tolerance=tolerance)
     assert (difference(check, printed.encode(), expected.encode()) == "") is agree
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        "os.read(0, os.fstat(0).st_size)",
+        "mmap.mmap(0, 0, prot=mmap.PROT_READ)[:]",
+        "open('/dev/stdin').read()",
+    ],
+)
+def test_input_can_be_read_as_contest_programs_read_it(judge, read):
+    verdict = judge("import mmap, os\n" + SUM.replace("sys.stdin.read()", read))
+    assert list(statuses(verdict).values()) == ["pass", "pass", "pass"]
+
+
+def test_input_still_arrives_when_the_candidate_has_filled_tmp(tmp_path):
+    check = {"kind": "command", "path": "hidden/cases.jsonl", "run": ["python", "calc.py"]}
+    judge = Judge(
+        tmp_path,
+        solution={"calc.py": SUM},
+        hidden={"cases.jsonl": LINES},
+        checks=[check],
+        limits={"memory_mb": 64},
+    )
+    fill = "import os\nos.system('cat /dev/zero >> /tmp/full')\n"
+    assert list(statuses(judge(fill + SUM)).values()) == ["pass", "pass", "pass"]

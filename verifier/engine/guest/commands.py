@@ -6,28 +6,33 @@ import json
 import os
 import select
 import subprocess
-from typing import Any
+from contextlib import ExitStack
+from typing import IO, Any
 
 from .cell import FIRST_CHANNEL, WORKSPACE
 from .execute import NOT_STARTED
-from .wire import Channel
+from .wire import Channel, write_all
 
 STDERR_BYTES = 1 << 16
 
 
-def run(argv: list[str], stdin: bytes, most_out: int, most_err: int) -> tuple[int, bytes, bytes]:
+def run(
+    argv: list[str], stdin: bytes | IO[bytes], most_out: int, most_err: int
+) -> tuple[int, bytes, bytes]:
     """The exit status, stdout and stderr. One byte more than a bound shows that it was passed."""
     pipe = subprocess.PIPE
+    source, unsent = (pipe, stdin) if isinstance(stdin, bytes) else (stdin.fileno(), b"")
     try:
-        child = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd=WORKSPACE)
+        child = subprocess.Popen(argv, stdin=source, stdout=pipe, stderr=pipe, cwd=WORKSPACE)
     except OSError as error:
         return NOT_STARTED, b"", os.fsencode(f"{argv[0]}: {error.strerror}\n")
     with child:
-        assert child.stdin and child.stdout and child.stderr
+        assert child.stdout and child.stderr
         out, err = bytearray(), bytearray()
         sinks = {child.stdout.fileno(): (out, most_out), child.stderr.fileno(): (err, most_err)}
-        feeding, unsent = [child.stdin.fileno()], memoryview(stdin)
-        os.set_blocking(feeding[0], False)
+        feeding, rest = [child.stdin] if child.stdin else [], memoryview(unsent)
+        for stream in feeding:
+            os.set_blocking(stream.fileno(), False)
         while sinks or feeding:
             # A detached grandchild may hold the pipes open, so the command's exit ends the wait.
             ended = child.poll() is not None
@@ -42,19 +47,33 @@ def run(argv: list[str], stdin: bytes, most_out: int, most_err: int) -> tuple[in
                 break
             if writable:
                 try:
-                    unsent = unsent[os.write(feeding[0], unsent) :]
+                    rest = rest[os.write(feeding[0].fileno(), rest) :]
                 except BrokenPipeError:
-                    unsent = unsent[:0]
-                if not unsent:
-                    child.stdin.close()
-                    feeding = []
+                    rest = rest[:0]
+                if not rest:
+                    feeding.pop().close()
     return child.returncode, bytes(out), bytes(err)
+
+
+def _as_file(stdin: bytes, stack: ExitStack) -> bytes | IO[bytes]:
+    """Contest programs map their input, or ask its size. With /tmp full, a pipe has to do."""
+    try:
+        fd = os.open("/tmp", os.O_TMPFILE | os.O_RDWR, 0o600)
+        file = stack.enter_context(open(fd, "rb", buffering=0))  # noqa: SIM115
+        write_all(fd, stdin)
+    except OSError:
+        stack.close()
+        return stdin
+    file.seek(0)
+    return file
 
 
 def main(arguments: dict[str, Any]) -> None:
     worker = Channel(FIRST_CHANNEL)
     while True:
         request = json.loads(worker.receive())
-        status, out, err = run(request["argv"], worker.receive(), request["most"], STDERR_BYTES)
+        with ExitStack() as stack:
+            stdin = _as_file(worker.receive(), stack)
+            status, out, err = run(request["argv"], stdin, request["most"], STDERR_BYTES)
         for part in (b"%d" % status, out, err):
             worker.send(part)
