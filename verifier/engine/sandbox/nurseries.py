@@ -24,12 +24,13 @@ _PATIENCE_SECONDS = 180  # for a trusted process to answer, on however busy a ma
 
 # The modules that small programs and their tests most often import.
 _COMMON = ("bisect", "copy", "hashlib", "heapq", "math", "random", "re", "string", "typing")
+_FOR_TABLES = ("cmath", "pickle", "zlib")  # of inputs and expected values
 
 
 class Warmth(Enum):
     """What a nursery imports before it forks. Each module makes every fork a little slower."""
 
-    PLAIN = (".execute", ".commands", ".stub", ".script", *_COMMON)
+    PLAIN = (".execute", ".commands", ".stub", ".script", *_COMMON, *_FOR_TABLES)
     PYTEST = (".pytest_check", *_COMMON)  # this and the next can see a pytest
     SUITE = (".execute",)
 
