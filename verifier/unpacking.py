@@ -4,17 +4,13 @@ import os
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
-from typing import IO
+from pathlib import Path
 
 from verifier.engine import bounds
 from verifier.engine.errors import UserError
 from verifier.engine.frozen import load_frozen
-from verifier.engine.paths import Unusable, require_few, shown
+from verifier.engine.paths import Unusable, shown
 from verifier.engine.sealing.archives import is_archive, read_archive, with_mode_of
-from verifier.engine.sealing.members import Type
-from verifier.engine.sealing.tars import tar_members
-from verifier.engine.sealing.zips import is_zip, zip_members
 from verifier.engine.store import MemoryStore, StagingStore, Store
 from verifier.engine.tree import Entry, Kind, Tree, parents
 from verifier.sources import is_clutter, nests_of
@@ -31,8 +27,7 @@ def _read(archive: Path, store: Store) -> tuple[Tree, set[str], set[str]]:
         with archive.open("rb") as file:
             if not is_archive(file.read(1024)):
                 raise Unusable("It is not an archive.")
-            tree, modeless = read_archive(file, store)
-            folders = _folders(file) | tree.folders
+            tree, modeless, folders = read_archive(file, store)
         for path, entry in tree.items():
             if entry.size > bounds.FILE_BYTES:
                 raise Unusable(f"{shown(path)} is over {bounds.size_text(bounds.FILE_BYTES)}.")
@@ -41,16 +36,6 @@ def _read(archive: Path, store: Store) -> tuple[Tree, set[str], set[str]]:
     except OSError as error:
         raise UserError(f"Cannot read {archive}: {error.strerror}.", remedy) from error
     return tree, modeless, folders
-
-
-def _folders(file: IO[bytes]) -> set[str]:
-    """A tree has no empty folders, so they are read apart, from an archive that was checked."""
-    file.seek(0)
-    zipped = is_zip(file.read(4))
-    members = zip_members(file) if zipped else tar_members(file, bounds.SUBMITTED_BYTES)
-    named = {str(PurePosixPath(member.name)) for member in members if member.type is Type.FOLDER}
-    require_few(named)
-    return named.union(*map(parents, named)) - {"."}
 
 
 @contextmanager

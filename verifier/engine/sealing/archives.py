@@ -20,7 +20,7 @@ from verifier.engine.sealing.zips import is_zip, zip_members
 from verifier.engine.store import Store
 from verifier.engine.task import Task
 from verifier.engine.text import printable
-from verifier.engine.tree import Entry, Kind, Tree
+from verifier.engine.tree import Entry, Kind, Tree, parents
 
 _DAMAGE = (
     ValueError, EOFError, NotImplementedError, OverflowError, struct.error,
@@ -42,7 +42,7 @@ def is_archive(start: bytes) -> bool:
 
 def unpack(file: IO[bytes], task: Task, store: Store) -> Unpacked:
     """Raises Unusable if the archive is damaged, unsafe or past a bound."""
-    files, modeless, spans = _checked(file, store)
+    files, modeless, spans = _checked(file, store, set())
     beside, notes, top = Tree(), [], _wrapper(files, task)
     if top:
         beside = Tree({path: e for path, e in files.items() if not path.startswith(top)})
@@ -57,15 +57,21 @@ def unpack(file: IO[bytes], task: Task, store: Store) -> Unpacked:
     return Unpacked(files, beside, tuple(notes), tuple(spans))
 
 
-def read_archive(file: IO[bytes], store: Store) -> tuple[Tree, set[str]]:
-    """For an archive of several tasks or attempts: its files, and the paths that have no mode."""
-    return _checked(file, store)[:2]
+def read_archive(file: IO[bytes], store: Store) -> tuple[Tree, set[str], set[str]]:
+    """For an archive of several tasks or attempts.
+
+    Gives its files, the paths that have no mode, and its folders, the empty ones too.
+    """
+    named: set[str] = set()
+    files, modeless, _ = _checked(file, store, named)
+    require_few(named)
+    return files, modeless, named.union(files.folders, *map(parents, named))
 
 
-def _checked(file: IO[bytes], store: Store) -> tuple[Tree, set[str], list[Span]]:
+def _checked(file: IO[bytes], store: Store, folders: set[str]) -> tuple[Tree, set[str], list[Span]]:
     try:
         # A first pass reads only the names and sizes, so that a refused archive is not unpacked.
-        require_few(path for path, _ in _checked_members(file))
+        require_few(path for path, _ in _checked_members(file, folders))
         files, modeless, spans = _read(file, store)
     except _DAMAGE as error:
         raise Unusable(f"The archive is damaged: {printable(str(error), 200)}.") from None
@@ -73,14 +79,13 @@ def _checked(file: IO[bytes], store: Store) -> tuple[Tree, set[str], list[Span]]
     return files, modeless, spans
 
 
-def _checked_members(file: IO[bytes]) -> Iterator[tuple[str, Member]]:
-    """The files and links, each under its path."""
+def _checked_members(file: IO[bytes], folders: set[str]) -> Iterator[tuple[str, Member]]:
+    """The files and links, each under its path. The folders that it names go into `folders`."""
     size = file.seek(0, os.SEEK_END)
     tally = Tally(min(bounds.EXPANSION_ALLOWANCE + bounds.EXPANSION * size, bounds.SUBMITTED_BYTES))
     file.seek(0)
     members = zip_members(file) if is_zip(file.read(4)) else tar_members(file, tally.most_bytes)
     seen: set[str] = set()
-    folders: set[str] = set()
     for member in members:
         path = _path(member.name)
         tally.add(member.size)
@@ -111,7 +116,7 @@ def _read(file: IO[bytes], store: Store) -> tuple[Tree, set[str], list[Span]]:
     files: dict[str, Entry] = {}
     modeless: set[str] = set()
     spans: list[Span] = []
-    for path, member in _checked_members(file):
+    for path, member in _checked_members(file, set()):
         if member.type is Type.HARD_LINK:
             files[path] = files[_path(member.target)]
             continue
