@@ -48,7 +48,7 @@ def changes(copies: list[Any], before: list[list[Any]]) -> list[list[Any]]:
 def refill(container: Any, new: list[Any]) -> None:
     container.clear()
     if isinstance(container, dict):
-        container.update(dict(zip(new[::2], new[1::2])))
+        container.update(codec.mapping(new))
     elif isinstance(container, set):
         container.update(new)
     else:

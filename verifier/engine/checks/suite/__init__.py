@@ -29,7 +29,7 @@ def run(job: CheckJob[SuiteCheck]) -> CheckRun:
         passed = tuple(job.case(name, CaseStatus.PASS) for name in found)
         return CheckRun(passed, notes=tuple(notes), learned=learned.to_record())
 
-    names, learned = job.frozen.cases, Learned.from_record(job.frozen.learned)
+    names, learned = job.frozen.cases, Learned.from_record(job.frozen.learned, check)
     files, notes = stage(task, job.workspace, task.files.under(check.path), learned.guarded, store)
     wanted = {*names, *learned.others}
     plan = Plan(

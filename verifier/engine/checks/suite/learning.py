@@ -35,16 +35,16 @@ class Learned:
             "tests": sorted(self.guarded.tests),
             "modules": sorted(self.guarded.modules),
             "roots": sorted(self.guarded.roots),
-            "by_name": self.guarded.by_name,
             "clean_teardown": self.clean_teardown,
             "skips": dict(self.skips),
             "repeats": dict(self.repeats),
         }
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> Self:
+    def from_record(cls, record: Mapping[str, Any], check: SuiteCheck) -> Self:
+        # pytest is told which files to leave alone; another runner takes all named as tests.
         guarded = Guarded(
-            record["tests"], record["modules"], record["roots"], record.get("by_name", False)
+            record["tests"], record["modules"], record["roots"], by_name=bool(check.junit)
         )
         return cls(
             tuple(record["others"]),
@@ -97,8 +97,7 @@ def learn(plan: Plan, store: Store) -> tuple[list[str], Learned, list[Note]]:
             f"The solution changes {listed(solved)}, which the tests will take as a candidate "
             f"leaves them. To freeze tests, helpers or data, move them into {check.path}."
         )
-    # pytest is told which files to leave alone; another runner takes all that are named as tests.
-    guarded = Guarded(tests, *_imports(plan, ran), by_name=bool(check.junit))
+    guarded = Guarded(tests, *_imports(plan, ran))
     others = tuple(sorted(passed.difference(names, unfrozen)))
     clean_teardown = not (ran.events and ran.events.torn)
     skips = ran.events.skips if ran.events else {}
