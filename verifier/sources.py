@@ -1,10 +1,6 @@
 """Reads what `cacb submit` is given as a stream of attempts, whatever its form."""
 
-import builtins
-import keyword
 import os
-import re
-import sys
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -19,23 +15,9 @@ from verifier.engine.store import Store
 from verifier.engine.task import Task, natural_order
 from verifier.engine.tree import parents
 from verifier.formats.samples import is_samples_file, read_submissions
-from verifier.models.base import NAME_LENGTH
 
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
 RECEIPT_SUFFIX = ".receipt.json"
-
-# What people put where a model's name belongs, and the words of Python itself.
-_COMMON_WORDS = frozenset({
-    "agent", "answer", "attempt", "base", "baseline", "best", "candidate", "check", "checkpoint",
-    "ckpt", "custom", "data", "debug", "default", "demo", "dev", "dummy", "empty", "eval",
-    "example", "experiment", "final", "fix", "gold", "human", "large", "last", "latest", "llm",
-    "local", "main", "manual", "mine", "mock", "model", "models", "name", "new", "none", "null",
-    "old", "oracle", "ours", "out", "output", "outputs", "patch", "path", "pred", "prediction",
-    "predictions", "preds", "reference", "result", "results", "run", "runs", "sample", "samples",
-    "small", "solution", "step", "system", "temp", "test", "tmp", "train", "unknown", "user",
-    "value",
-    *(word.lower() for word in (*keyword.kwlist, *dir(builtins), *sys.stdlib_module_names)),
-})  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -97,27 +79,6 @@ def nests_of(task_ids: Collection[str]) -> set[str]:
 def is_clutter(name: str) -> bool:
     """A Mac's tar puts `._add.patch` beside `add.patch`."""
     return is_litter(name) or name.startswith("._")
-
-
-def alias_for(model: str) -> str | None:
-    """What blind review should mask for a model's name, or None if that would mask plain code.
-
-    An alias is masked in everyone's samples, so `test` or `my-model` must not become one.
-    """
-    model = model.strip("/")
-    last = model.rpartition("/")[2]
-    if not _is_telling(last):
-        model = model.replace("/", " ")  # or review would mask the `final` of `acme/final` alone
-    elif len(model) > NAME_LENGTH:
-        model = last
-    return (
-        model if len(model) <= NAME_LENGTH and model.isprintable() and _is_telling(model) else None
-    )
-
-
-def _is_telling(name: str) -> bool:
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+", name)
-    return any(len(word) > 2 and word.lower() not in _COMMON_WORDS for word in words)
 
 
 def _folder(root: Path, task_ids: Collection[str]) -> Source:

@@ -14,6 +14,7 @@ from django.db.models import Max
 
 from cacb_site.logs import stage
 from verifier import campaigns, identity, intake, ledger, lookup, sources, standing
+from verifier.aliases import alias_for
 from verifier.engine.bounds import MIB
 from verifier.engine.digests import digest_json
 from verifier.engine.errors import UserError
@@ -221,7 +222,7 @@ def _participants(
 
 def _add_alias(model: str, request: _Request) -> None:
     """The work may be signed with the name that the file gives, whatever staff call its author."""
-    if alias := sources.alias_for(model):
+    if alias := alias_for(model):
         request.aliases = (*request.aliases, alias)
     elif model not in request.aliases:
         request.notices.append(
