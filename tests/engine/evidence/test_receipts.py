@@ -56,7 +56,8 @@ def test_an_edited_ending_breaks_the_signature():
 
 
 @pytest.mark.parametrize(
-    "packed", ["", "not base64!", base64.b64encode(gzip.compress(b"nothing to see")).decode()]
+    "packed",
+    ["", "not base64!", base64.b64encode(gzip.compress(b"nothing to see", mtime=0)).decode()],
 )
 def test_the_transcript_cannot_be_taken_out_or_swapped(packed):
     with pytest.raises(Refused, match=r"\(transcript\)"):
