@@ -17,7 +17,7 @@ from verifier.campaigns import checkpoints
 from verifier.campaigns.freezing import Admitted, freeze_each
 from verifier.campaigns.version_changes import describe_changes
 from verifier.engine.checks.suite.wording import listed
-from verifier.engine.errors import UserError, VerifierFault
+from verifier.engine.errors import UserError, VerifierFault, with_causes
 from verifier.engine.files.digests import digest_json
 from verifier.engine.files.store import GRACE_SECONDS, StagingStore, Store
 from verifier.engine.files.text import counted, printable
@@ -113,7 +113,7 @@ def freeze_tasks(
                 if progress:
                     progress(done, len(todo))
     if not admitted:
-        raise UserError(f"No task is valid. {skipped[0][0]}: {skipped[0][1]}")
+        raise UserError(with_causes("No task is valid.", skipped))
     staging.commit()
     valid = [task for task in tasks if task.id in admitted]
     return _record(name, valid, admitted, skipped, count_invalid)

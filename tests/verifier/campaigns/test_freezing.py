@@ -58,6 +58,18 @@ def test_an_invalid_task_is_refused_and_nothing_is_stored(own_store, tmp_path, k
     assert not list(own_store.digests())
 
 
+def test_when_no_task_is_valid_each_is_named_with_its_own_cause(own_store, tmp_path):
+    write_task(tmp_path / "tasks/a", id="solved", workspace={"calc.py": RIGHT})
+    write_task(tmp_path / "tasks/b", id="wrong", solution={"calc.py": WRONG})
+
+    with pytest.raises(UserError) as refused:
+        campaigns.freeze("sums", [tmp_path / "tasks"], skip_invalid=True, processes=1)
+
+    first, second = str(refused.value).splitlines()
+    assert first.startswith("No task is valid. solved: the untouched workspace passes")
+    assert second.startswith("wrong: the reference does not pass")
+
+
 def test_processes_freeze_to_the_same_digest_as_one_does(cast):
     parallel = campaigns.freeze("other", [cast.tasks], processes=2).version
 

@@ -13,7 +13,7 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from verifier.engine.authoring.suite_task import SuiteTask, hidden_tests
-from verifier.engine.errors import UserError, VerifierFault
+from verifier.engine.errors import UserError, VerifierFault, with_causes
 from verifier.engine.files.paths import Unusable, require_plain
 from verifier.engine.files.repository import Repository
 from verifier.engine.files.store import StagingStore, Store
@@ -103,8 +103,8 @@ def build_tasks(
             report(done // 2, len(instances))
     built.unbuilt = {one.id: built.unbuilt[one.id] for one in instances if one.id in built.unbuilt}
     if built.unbuilt and not built.tasks:
-        id, error = next(iter(built.unbuilt.items()))
-        raise UserError(f"No instance could be built. {id}: {error.problem}", error.remedy)
+        causes = [(id, str(error)) for id, error in built.unbuilt.items()]
+        raise UserError(with_causes("No instance could be built.", causes))
     return built
 
 

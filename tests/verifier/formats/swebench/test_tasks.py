@@ -118,6 +118,14 @@ def test_bad_input_is_named_and_writes_nothing(
     assert not (tmp_path / "out").exists()
 
 
+def test_when_no_instance_can_be_built_each_is_named_with_its_own_cause(clone, instance, tmp_path):
+    lost = [instance | {"base_commit": "0" * 40}, instance | {"instance_id": "b-2", "version": "1"}]
+    file, repos, environments = inputs(tmp_path, clone, lost, UNMEASURED)
+
+    with pytest.raises(UserError, match=f"(?s){ID}: .* has no commit 0000.*\nb-2: .* no spec for"):
+        write_tasks(file, tmp_path / "out", repos, environments)
+
+
 def test_instances_share_their_common_files_on_disk(clone, instance, tmp_path):
     file, repos, environments = inputs(
         tmp_path, clone, [instance, instance | {"instance_id": "other-2"}], UNMEASURED
