@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from verifier.engine.building import network_allowed
 from verifier.engine.tasks.spec import Table
 
 
@@ -23,7 +24,12 @@ class Correction(Table):
 class Row(Correction):
     repo: str
     versions: tuple[str, ...] = ()  # none means all
+    offline: bool = False  # only where set-up has no network
     reason: str = Field(min_length=1)
+
+    def applies(self, repo: str, version: str) -> bool:
+        named = self.repo == repo and (not self.versions or version in self.versions)
+        return named and not (self.offline and network_allowed())
 
 
 @cache
@@ -36,7 +42,7 @@ def correction_for(repo: str, version: str) -> Correction:
     """All the rows that apply, as one."""
     merged = Correction().model_dump()
     for row in rows():
-        if row.repo == repo and (not row.versions or version in row.versions):
+        if row.applies(repo, version):
             for key, value in row.model_dump(include=set(merged), exclude_unset=True).items():
                 if isinstance(value, tuple):
                     value = merged[key] + value

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from verifier.engine.authoring import python_metadata, requirement_files
+from verifier.engine.building import allow_network
 from verifier.engine.errors import UserError
 from verifier.formats.swebench import corrections, package_lists
 from verifier.formats.swebench.commands import PipInstall, sort_commands, split_test_command
@@ -51,6 +52,16 @@ def test_the_rows_of_corrections_that_apply_are_joined():
     assert (old.python, newer.python) == ("3.6", None)
     assert old.env["LC_ALL"] == newer.env["LC_ALL"] == "C.UTF-8"
     assert corrections.correction_for("owner/calc", "2.2") == corrections.Correction()
+
+
+def test_a_stand_in_for_a_download_is_used_only_where_set_up_has_no_network():
+    offline = corrections.correction_for("matplotlib/matplotlib", "3.6")
+    with allow_network():
+        online = corrections.correction_for("matplotlib/matplotlib", "3.6")
+
+    assert "freetype" in offline.conda
+    assert (online.conda, online.skip, online.setup) == ((), (), ())
+    assert online.without == offline.without
 
 
 def test_downloads_and_variables_are_taken_out_of_a_specs_lines():
