@@ -117,7 +117,13 @@ def install_wheels(
         _fit_for_sandbox(stage / "packages")
         return stage / "packages"
 
-    return cached("packages", interpreter, pins, build) if pins else None
+    if not pins:
+        return None
+    folder = cached("packages", interpreter, pins, build)
+    # An earlier release left the files read-only, and workers must not differ in that.
+    if not all(path.stat().st_mode & 0o200 for path in folder.glob("*.dist-info/RECORD")):
+        _set_file_modes(folder)
+    return folder
 
 
 def _with_wheels(
@@ -169,8 +175,18 @@ def _fit_for_sandbox(folder: Path) -> None:
             content = script.read_bytes()
             if launcher := _LAUNCHER.match(content):
                 script.write_bytes(_SHEBANG + content[launcher.end() :])
-    for parent, _, names in os.walk(folder):
-        os.chmod(parent, 0o755)  # left writable by its owner, so that the cache can be deleted
-        for path in (Path(parent, name) for name in names):
-            if not path.is_symlink():
-                path.chmod(0o555 if path.stat().st_mode & 0o100 else 0o444)
+    for parent, _, _ in os.walk(folder):
+        os.chmod(parent, 0o755)
+    _set_file_modes(folder)
+
+
+def _set_file_modes(folder: Path) -> None:
+    """As pip leaves them: a program may copy a package's file with its mode, then edit the copy.
+
+    It is the mount that keeps a sandbox from writing here. The records come last, to show that all
+    is done.
+    """
+    paths = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
+    for path in sorted(paths, key=lambda path: path.name == "RECORD"):
+        if not path.is_symlink():
+            path.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import ip_address
+from pathlib import Path
 
 import pytest
 from cryptography import x509
@@ -58,6 +59,16 @@ def test_a_packages_script_runs_in_the_sandbox_and_cannot_change_it(index, tmp_p
         runtime={"requirements": ["leaf"]},
     )
     assert judge({"probe.sh": probe}).outcome is Outcome.PASS
+
+
+def test_a_copy_of_a_packages_file_can_be_edited_even_from_a_read_only_cache(index, tmp_path):
+    edits = "import leaf, shutil\n\nopen(shutil.copy(leaf.__file__, '/tmp'), 'a').close()\n"
+    solution = {"calc.py": edits + USES_LEAF}
+    judge = Judge(tmp_path / "task", solution=solution, runtime={"requirements": ["leaf"]})
+    for path in filter(Path.is_file, resolve(judge.task).packages.rglob("*")):
+        path.chmod(path.stat().st_mode & 0o555)
+
+    assert judge(solution).outcome is Outcome.PASS
 
 
 def test_many_at_once_build_one_runtime(index, task_with, monkeypatch):
