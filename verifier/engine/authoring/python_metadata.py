@@ -24,10 +24,7 @@ backend = functools.reduce(
     getattr, filter(None, attributes.split(".")), importlib.import_module(module)
 )
 """
-_ASK_BUILD_NEEDS = """
-hooks = [getattr(backend, "get_requires_for_build_" + form, list) for form in ("wheel", "editable")]
-answer = [line for hook in hooks for line in hook()]
-"""
+_ASK_BUILD_NEEDS = "answer = getattr(backend, 'get_requires_for_build_{}', list)()"
 _ASK_METADATA = """
 if hasattr(backend, "prepare_metadata_for_build_wheel"):
     folder = backend.prepare_metadata_for_build_wheel("/tmp")
@@ -74,7 +71,9 @@ def build_needs(
     system: BuildSystem, runtime: Runtime, files: Tree, store: Store, env: Mapping[str, str]
 ) -> list[str]:
     """What the backend wants beside `system.requires`, such as a `setup_requires`."""
-    return _ask(_ASK_BUILD_NEEDS, system, runtime, files, store, env)
+    # Each in a process of its own, as pip asks them: a setup.py may not survive running twice.
+    questions = map(_ASK_BUILD_NEEDS.format, ("wheel", "editable"))
+    return [line for one in questions for line in _ask(one, system, runtime, files, store, env)]
 
 
 def _ask(

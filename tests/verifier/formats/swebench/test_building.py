@@ -25,7 +25,10 @@ MAP_REPO_TO_REQS_PATHS = {"owner/calc": ["absent.txt", "dev.txt"]}
 
 SETUP = """
 import os
+import setuptools
 from setuptools import Extension, setup
+
+del setuptools.findall  # so it cannot run twice in one process
 
 EXTRAS = {"test": ["pytest", "idna==UNPINNED"]}
 setup(
