@@ -4,7 +4,9 @@ Each run keeps what fits, and replaces the rest. The outcome may hold conflicts,
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from packaging.requirements import Requirement
 
 from verifier.engine.authoring import requirement_files
 from verifier.engine.authoring.requirement_files import name_of
@@ -35,17 +37,28 @@ class Packages:
             for line in requirements
             if name_of(line) not in self._without and line.lower() not in self._from_conda
         ]
-        preferred = list((self._pins | self._recorded).values())
         # An exact version needs no date, and an index may not know when it came out.
         self._undated |= dict.fromkeys(name_of(line) for line in wanted if _EXACT.match(line))
+        pins = self._choose(wanted)
+        # uv passes over a preferred version that has no wheel, where pip would leave it installed.
+        replaced = {name for name, line in pins.items() if self._pins.get(name, line) != line}
+        replaced.difference_update(self._recorded)
+        met = [line for line in wanted if name_of(line) in replaced and _is_met(line, self._pins)]
+        if met:
+            fewer = self._choose([line for line in wanted if line not in met])
+            if all(_is_met(line, self._pins | fewer) for line in met):
+                pins = fewer
+        self._pins |= pins
+
+    def _choose(self, wanted: Sequence[str]) -> dict[str, str]:
         pins = pin(
             self.interpreter,
             wanted,
             as_of=self._as_of,
             package_as_of=self._undated if self._as_of else None,
-            prefer=preferred,
+            prefer=list((self._pins | self._recorded).values()),
         )
-        self._pins.update((name_of(line), line) for line in pins)
+        return {name_of(line): line for line in pins}
 
     def remove(self, name: str) -> None:
         self._pins.pop(name_of(name), None)
@@ -54,6 +67,12 @@ class Packages:
         """Those beside conda's. `filling` gives the packages that are not installed here."""
         pins = filling._pins | self._pins if filling else self._pins
         return tuple(sorted(set(pins.values()).difference(self._from_conda.values())))
+
+
+def _is_met(line: str, pins: Mapping[str, str]) -> bool:
+    """Never one with extras, whose packages may be missing."""
+    requirement, version = Requirement(line), pins[name_of(line)].partition("==")[2]
+    return not requirement.extras and requirement.specifier.contains(version, prereleases=True)
 
 
 def _conda_pins(runtime: Runtime) -> dict[str, str]:
