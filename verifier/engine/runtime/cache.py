@@ -16,6 +16,8 @@ from verifier.engine.home import home
 from verifier.engine.runtime.integrity import record
 from verifier.engine.runtime.interpreters import Interpreter
 
+_OLD = 1_700_000_000  # before the time of any starting file
+
 
 def cache_folder() -> Path:
     return home() / "runtimes"
@@ -29,6 +31,15 @@ def shared_folder(name: str) -> Path:
 def entry_name(name: str) -> str:
     """The entry that a name in the folder belongs to, as its lock and its listing do."""
     return re.sub(r"(-[0-9a-f]{24}\.[a-z]+)\..*|\.building-.*", r"\1", name)
+
+
+def backdate(file: Path) -> None:
+    """A package's header that looked newer than set-up's output would have it all compiled again.
+
+    Python's sources keep their times, which their bytecode names.
+    """
+    if file.suffix != ".py" and file.stat().st_mtime > _OLD:
+        os.utime(file, (_OLD, _OLD))
 
 
 def cached(

@@ -14,7 +14,7 @@ from typing import TypeVar
 from verifier.engine.building import announce
 from verifier.engine.errors import UserError
 from verifier.engine.files.text import counted, printable
-from verifier.engine.runtime.cache import cached
+from verifier.engine.runtime.cache import backdate, cached
 from verifier.engine.runtime.interpreters import Interpreter, compile_folder, series
 from verifier.engine.runtime.uv import NoWheel, compile_lines, run_uv
 
@@ -122,7 +122,7 @@ def install_wheels(
     folder = cached("packages", interpreter, pins, build)
     # An earlier release left the files read-only, and workers must not differ in that.
     if not all(path.stat().st_mode & 0o200 for path in folder.glob("*.dist-info/RECORD")):
-        _set_file_modes(folder)
+        _set_modes_and_times(folder)
     return folder
 
 
@@ -177,11 +177,11 @@ def _fit_for_sandbox(folder: Path) -> None:
                 script.write_bytes(_SHEBANG + content[launcher.end() :])
     for parent, _, _ in os.walk(folder):
         os.chmod(parent, 0o755)
-    _set_file_modes(folder)
+    _set_modes_and_times(folder)
 
 
-def _set_file_modes(folder: Path) -> None:
-    """As pip leaves them: a program may copy a package's file with its mode, then edit the copy.
+def _set_modes_and_times(folder: Path) -> None:
+    """The modes are pip's: a program may copy a package's file with its mode, and edit the copy.
 
     It is the mount that keeps a sandbox from writing here. The records come last, to show that all
     is done.
@@ -189,4 +189,5 @@ def _set_file_modes(folder: Path) -> None:
     paths = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
     for path in sorted(paths, key=lambda path: path.name == "RECORD"):
         if not path.is_symlink():
+            backdate(path)
             path.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)

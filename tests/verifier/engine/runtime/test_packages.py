@@ -71,6 +71,21 @@ def test_a_copy_of_a_packages_file_can_be_edited_even_from_a_read_only_cache(ind
     assert judge(solution).outcome is Outcome.PASS
 
 
+def test_a_packages_header_does_not_have_set_ups_output_built_again(index, tmp_path):
+    index.add_wheel("headers", "1.0", files={"shared.h": ""})
+    makefile = "built: /packages/shared.h\n\ttouch built\n"
+    judge = Judge(
+        tmp_path / "task",
+        workspace={"Makefile": makefile},
+        solution={"probe.sh": "make --question && echo current"},
+        hidden={"cases.jsonl": '{"id": "one", "stdout": "current"}'},
+        checks=[{"kind": "command", "path": "hidden/cases.jsonl", "run": ["sh", "probe.sh"]}],
+        runtime={"requirements": ["headers"], "setup": ["make"]},
+    )
+
+    assert judge({"probe.sh": "make --question && echo current"}).outcome is Outcome.PASS
+
+
 def test_many_at_once_build_one_runtime(index, task_with, monkeypatch):
     task, installs, run_uv = task_with(requirements=["branch"]), [], wheels.run_uv
     monkeypatch.setattr(wheels, "run_uv", lambda *given: installs.append(run_uv(*given)))

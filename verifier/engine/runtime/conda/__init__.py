@@ -19,7 +19,7 @@ from typing import Any
 from verifier.engine.building import announce
 from verifier.engine.errors import UserError
 from verifier.engine.files.text import counted, printable
-from verifier.engine.runtime.cache import cached, shared_folder
+from verifier.engine.runtime.cache import backdate, cached, shared_folder
 from verifier.engine.runtime.index import index_settings
 from verifier.engine.runtime.interpreters import (
     Interpreter,
@@ -36,7 +36,6 @@ _PACKAGE = re.compile(
     r"([a-z0-9-]+)/(([\w.+-]+)-([\w.+!]+)-([\w.+]+?)\.(?:conda|tar\.bz2))#([0-9a-f]{64})", re.ASCII
 )
 _SHEBANG = re.compile(rb"#!/conda/bin/python[\d.]*(?=\s)")
-_OLD = 1_700_000_000
 
 _unavailable: dict[str, tuple[float, UserError]] = {}
 
@@ -167,9 +166,7 @@ def _fit_for_sandbox(prefix: Path) -> None:
             status = path.stat()
             if not status.st_mode & 0o004:
                 path.chmod(0o755 if status.st_mode & 0o100 else 0o644)
-            # A header that looked newer than set-up's output would have it all compiled again.
-            if status.st_mtime > _OLD and path.suffix != ".py":
-                os.utime(path, (_OLD, _OLD))
+            backdate(path)
 
 
 def _compile(python: Interpreter, is_bare: bool) -> None:
