@@ -17,10 +17,10 @@ from verifier.campaigns import checkpoints
 from verifier.campaigns.freezing import Admitted, freeze_each
 from verifier.campaigns.version_changes import describe_changes
 from verifier.engine.checks.suite.wording import listed
-from verifier.engine.errors import UserError, VerifierFault, with_causes
+from verifier.engine.errors import UserError, VerifierFault
 from verifier.engine.files.digests import digest_json
 from verifier.engine.files.store import GRACE_SECONDS, StagingStore, Store
-from verifier.engine.files.text import counted, printable
+from verifier.engine.files.text import counted, printable, with_causes
 from verifier.engine.grading import revision
 from verifier.engine.grading.freeze import load_frozen
 from verifier.engine.result import Isolation, weakest

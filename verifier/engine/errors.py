@@ -1,9 +1,5 @@
 """The errors that are not bugs."""
 
-from collections.abc import Sequence
-
-from verifier.engine.files.text import printable
-
 
 class UserError(Exception):
     """Something the user can fix. Anything else that is raised is a bug."""
@@ -42,10 +38,3 @@ class TaskRefused(UserError):
         super().__init__(f"Task {task}: {cause.problem}", cause.remedy)
         self.args = (task, cause)  # as pickle needs them
         self.cause = cause
-
-
-def with_causes(summary: str, causes: Sequence[tuple[str, str]]) -> str:
-    """Names each task with its cause: the first whole, and the others on a line each."""
-    (first, cause), *others = causes
-    lines = (f"{task}: {printable(' '.join(text.split()), 300)}" for task, text in others)
-    return "\n".join([f"{summary} {first}: {cause}", *lines])

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 # Control characters other than tab and newline, surrogates, the two characters that XML forbids,
 # and the marks that reorder what a reader sees.
@@ -31,3 +32,10 @@ def printable(raw: str | bytes, limit: int | None = None) -> str:
 def counted(number: int, noun: str) -> str:
     """`1 case`, `2 cases`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def with_causes(summary: str, causes: Sequence[tuple[str, str]]) -> str:
+    """Names each task with its cause: the first whole, and the others on a line each."""
+    (first, cause), *others = causes
+    lines = (f"{task}: {printable(' '.join(text.split()), 300)}" for task, text in others)
+    return "\n".join([f"{summary} {first}: {cause}", *lines])

@@ -13,10 +13,11 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from verifier.engine.authoring.suite_task import SuiteTask, hidden_tests
-from verifier.engine.errors import UserError, VerifierFault, with_causes
+from verifier.engine.errors import UserError, VerifierFault
 from verifier.engine.files.paths import Unusable, require_plain
 from verifier.engine.files.repository import Repository
 from verifier.engine.files.store import StagingStore, Store
+from verifier.engine.files.text import with_causes
 from verifier.engine.files.tree import Tree
 from verifier.engine.patching import apply_patch
 from verifier.engine.tasks.spec import Limits
