@@ -104,8 +104,9 @@ def build_tasks(
             report(done // 2, len(instances))
     built.unbuilt = {one.id: built.unbuilt[one.id] for one in instances if one.id in built.unbuilt}
     if built.unbuilt and not built.tasks:
-        causes = [(id, str(error)) for id, error in built.unbuilt.items()]
-        raise UserError(with_causes("No instance could be built.", causes))
+        causes = [(id, error.problem) for id, error in built.unbuilt.items()]
+        remedy = next(iter(built.unbuilt.values())).remedy
+        raise UserError(with_causes("No instance could be built.", causes), remedy)
     return built
 
 

@@ -122,8 +122,10 @@ def test_when_no_instance_can_be_built_each_is_named_with_its_own_cause(clone, i
     lost = [instance | {"base_commit": "0" * 40}, instance | {"instance_id": "b-2", "version": "1"}]
     file, repos, environments = inputs(tmp_path, clone, lost, UNMEASURED)
 
-    with pytest.raises(UserError, match=f"(?s){ID}: .* has no commit 0000.*\nb-2: .* no spec for"):
+    words = f"(?s){ID}: .* has no commit 0000.*\nb-2: .* no spec for"
+    with pytest.raises(UserError, match=words) as refused:
         write_tasks(file, tmp_path / "out", repos, environments)
+    assert "git fetch" in refused.value.remedy
 
 
 def test_instances_share_their_common_files_on_disk(clone, instance, tmp_path):
